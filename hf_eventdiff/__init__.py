@@ -1,0 +1,37 @@
+"""Causal event graphs from text. Importing the package registers its models and pipelines with `transformers`."""
+
+from transformers import AutoConfig, AutoModel
+from transformers.pipelines import PIPELINE_REGISTRY
+
+from .data.documents import to_networkx
+from .errors import InputError
+from .hub.bundled import BUNDLED_FOLDER, pretrained
+from .models.diffuseci import DiffusECICollator, DiffusECIConfig, DiffusECIForEventCausality
+from .pipelines import EventCausalityPipeline
+from .scheduling import DiffusionScheduler
+from .version import __version__
+
+__all__ = [
+    "DiffusECICollator",
+    "DiffusECIConfig",
+    "DiffusECIForEventCausality",
+    "DiffusionScheduler",
+    "EventCausalityPipeline",
+    "InputError",
+    "__version__",
+    "pretrained",
+    "to_networkx",
+]
+
+
+def _register(task: str, pipeline_class: type, model_class: type, default_model: str) -> None:
+    config_class = model_class.config_class  # type: ignore[attr-defined]
+    AutoConfig.register(config_class.model_type, config_class, exist_ok=True)
+    AutoModel.register(config_class, model_class, exist_ok=True)
+    default = {"model": (str(BUNDLED_FOLDER / default_model), "main")}
+    PIPELINE_REGISTRY.register_pipeline(task, pipeline_class=pipeline_class, pt_model=AutoModel, default=default)
+    # With this attribute, a saved pipeline would carry a copy of its source and demand trust_remote_code.
+    delattr(pipeline_class, "_registered_impl")
+
+
+_register("event-causality", EventCausalityPipeline, DiffusECIForEventCausality, "causality-en")

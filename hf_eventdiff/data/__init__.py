@@ -1,0 +1,1 @@
+"""The records, their readers and writers, and the corpora."""

@@ -1,0 +1,93 @@
+"""Training documents derived from labelled ones."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from .documents import Document, Span, spans_of
+from .sentences import sentence_indices, sentences_of
+
+_BE = r"(?:was|were|is|are)"
+# A plain statement of cause, and ways to deny it.
+_DENIALS = {
+    rf"({_BE}) (caused|triggered|prompted|sparked|started) by": (r"\1 not \2 by", r"\1 not caused by"),
+    rf"({_BE}) (?:the|a) result of": (r"\1 not the result of", r"\1 unrelated to"),
+    r"(?:due to|because of|as a result of|owing to)": (
+        "but not because of",
+        "but this was not due to",
+        "which had nothing to do with",
+        "which was not caused by",
+        "which was unrelated to",
+    ),
+    r"because(?! of)": ("but not because",),
+    r"(?:led to|resulted in|leading to|resulting in)": ("did not lead to", "did not result in", "had no effect on"),
+    r"(?:caused|causing|triggered|prompted|sparked)(?! by)": ("did not cause", "did not trigger", "played no part in"),
+}
+
+
+def labelled_sentences_only(document: Document) -> Document:
+    """The document without the sentences that nobody labelled."""
+    if "sentences" not in document:
+        return document
+    return _excerpt(document, spans_of([span for span in document["sentences"] if span.get("labelled", True)]))
+
+
+def denied_links(document: Document, turn: int = 0) -> Iterator[Document]:
+    """Each English sentence that states a link with a connective, as it is and with that link denied.
+
+    The corpora hold almost no denials, so a model trained on them reads "did not cause" as "caused".
+
+    Args:
+        turn: Picks among the wordings of a denial.
+    """
+    for span in sentences_of(document):
+        sentence = _excerpt(document, [span])
+        for pattern, wordings in _DENIALS.items():
+            match = re.search(rf"\b{pattern}\b", sentence["text"])
+            if match and (denied := _deny(sentence, match, wordings[turn % len(wordings)])):
+                turn += 1
+                yield from (sentence, denied)
+                break
+
+
+def _deny(sentence: Document, match: re.Match, wording: str) -> Document | None:
+    start, end = match.span()
+    events = spans_of(sentence["events"])
+    sides = [-1 if event_end <= start else 1 if event_start >= end else 0 for event_start, event_end in events]
+    kept = [link for link in sentence["relations"] if sides[link["cause"]] == sides[link["effect"]] != 0]
+    if len(kept) == len(sentence["relations"]):
+        return None
+    denial = match.expand(wording)
+    shifts = {index: (len(denial) - len(match[0])) * (side > 0) for index, side in enumerate(sides) if side}
+    return {"text": sentence["text"][:start] + denial + sentence["text"][end:], **_moved(events, shifts, kept)}
+
+
+def _excerpt(document: Document, sentences: Sequence[Span]) -> Document:
+    text, new_sentences = "", []
+    for start, end in sentences:
+        text += "\n\n" if text else ""
+        new_sentences.append({"start": len(text), "end": len(text) + end - start})
+        text += document["text"][start:end]
+    events = spans_of(document["events"])
+    shifts = {
+        index: new_sentences[home]["start"] - sentences[home][0]
+        for index, home in enumerate(sentence_indices(sentences, events))
+        if home >= 0 and sentences[home][0] <= events[index][0] and events[index][1] <= sentences[home][1]
+    }
+    excerpt = {"text": text, "sentences": new_sentences, **_moved(events, shifts, document["relations"])}
+    if "pairs" in document:
+        new = {old: position for position, old in enumerate(shifts)}
+        excerpt["pairs"] = [[new[a], new[b]] for a, b in document["pairs"] if a in new and b in new]
+    return excerpt
+
+
+def _moved(events: Sequence[Span], shifts: dict[int, int], relations: Sequence[dict]) -> Document:
+    """The events that have a shift, moved by it, and the links between them."""
+    new = {old: position for position, old in enumerate(shifts)}
+    return {
+        "events": [{"start": events[old][0] + shift, "end": events[old][1] + shift} for old, shift in shifts.items()],
+        "relations": [
+            {**link, "cause": new[link["cause"]], "effect": new[link["effect"]]}
+            for link in relations
+            if link["cause"] in new and link["effect"] in new
+        ],
+    }

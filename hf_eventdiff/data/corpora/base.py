@@ -1,0 +1,144 @@
+"""What every corpus builder shares: finding or downloading the files, cache keys and folds."""
+
+import hashlib
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import datasets
+
+from ...errors import InputError
+
+# Part of the cache key, since datasets does not notice changes to a builder's code. Raise it when a parser changes.
+PARSER_VERSION = 1
+
+_SPAN = {"start": datasets.Value("int32"), "end": datasets.Value("int32")}
+DOCUMENT_FEATURES = datasets.Features(
+    {
+        "id": datasets.Value("string"),
+        "text": datasets.Value("string"),
+        "sentences": datasets.List({**_SPAN, "labelled": datasets.Value("bool")}),
+        "events": datasets.List(_SPAN),
+        "relations": datasets.List(
+            {"cause": datasets.Value("int32"), "effect": datasets.Value("int32"), "directed": datasets.Value("bool")}
+        ),
+        "pairs": datasets.List(datasets.List(datasets.Value("int32"))),
+    }
+)
+
+
+@dataclass
+class CorpusConfig(datasets.BuilderConfig):
+    subset: str | None = None
+    protocol: str = ""
+    fold: int = 0
+    folder: str | None = None
+    content_hash: str = ""
+
+
+class CorpusBuilder(datasets.GeneratorBasedBuilder):
+    """A corpus that lives in a GitHub repository.
+
+    Args:
+        subset: The language or scenario, for corpora that have several.
+        protocol: One of the class's `protocols`. The first is the default.
+        fold: The test fold, from 0, for protocols with cross-validation.
+        data_dir: A folder that holds a copy of the repository, under the repository's name. Defaults to
+            `$EVENTDIFF_DATA_DIR`. With neither, the pinned commit is downloaded.
+    """
+
+    BUILDER_CONFIG_CLASS = CorpusConfig
+
+    repository: ClassVar[str]
+    commit: ClassVar[str]
+    credit: ClassVar[str]
+    terms: ClassVar[str]
+    protocols: ClassVar[dict[str, int]]  # name -> number of folds
+    subsets: ClassVar[tuple[str | None, ...]] = (None,)
+    features: ClassVar[datasets.Features] = DOCUMENT_FEATURES
+
+    def __init__(
+        self,
+        subset: str | None = None,
+        protocol: str | None = None,
+        fold: int = 0,
+        data_dir: str | os.PathLike | None = None,
+        **kwargs: Any,
+    ) -> None:
+        name = type(self).__name__
+        protocol = protocol or next(iter(self.protocols))
+        if subset not in self.subsets:
+            raise InputError(f"{name} has no subset {subset!r}. Choose from {list(self.subsets)}.")
+        if protocol not in self.protocols:
+            raise InputError(f"{name} has no protocol {protocol!r}. Choose from {list(self.protocols)}.")
+        if not 0 <= fold < self.protocols[protocol]:
+            last = self.protocols[protocol] - 1
+            raise InputError(f"The {protocol!r} protocol of {name} has folds 0 to {last}, got {fold}.")
+
+        data_dir = data_dir or os.environ.get("EVENTDIFF_DATA_DIR")
+        folder = Path(data_dir, self.repository.split("/")[1]).resolve() if data_dir else None
+        digest = hashlib.sha256(f"{PARSER_VERSION} {self.commit}".encode())
+        if folder:
+            files = sorted(self._source_files(folder, subset))
+            if not files:
+                raise InputError(
+                    f"{folder} does not hold {name}. Put a copy of https://github.com/{self.repository} there, or "
+                    "give neither data_dir nor EVENTDIFF_DATA_DIR to download it."
+                )
+            for file in files:
+                digest.update(str(file.relative_to(folder)).encode() + file.read_bytes())
+        super().__init__(
+            subset=subset,
+            protocol=protocol,
+            fold=fold,
+            folder=str(folder) if folder else None,
+            content_hash=digest.hexdigest(),
+            **kwargs,
+        )
+
+    def _source_files(self, folder: Path, subset: str | None) -> list[Path]:
+        """Every file whose content the records depend on."""
+        raise NotImplementedError
+
+    def _read_splits(self, folder: Path) -> dict[str, list[dict[str, Any]]]:
+        """The records of each split, under the configured protocol and fold."""
+        raise NotImplementedError
+
+    def _info(self) -> datasets.DatasetInfo:
+        return datasets.DatasetInfo(
+            features=self.features,
+            homepage=f"https://github.com/{self.repository}",
+            citation=self.credit,
+            license=self.terms,
+        )
+
+    def _split_generators(self, dl_manager: datasets.DownloadManager) -> list[datasets.SplitGenerator]:
+        folder = Path(self.config.folder) if self.config.folder else self._download(dl_manager)
+        # Parsed here because datasets would hide a parser's message behind a DatasetGenerationError.
+        self._splits = self._read_splits(folder)
+        if empty := [split for split, records in self._splits.items() if not records]:
+            raise InputError(f"{folder} is incomplete: it holds nothing for the {empty[0]} split.")
+        return [datasets.SplitGenerator(split, gen_kwargs={"split": split}) for split in self._splits]
+
+    def _generate_examples(self, split: str) -> Iterator[tuple[int, dict[str, Any]]]:
+        yield from enumerate(self._splits[split])
+
+    def _download(self, dl_manager: datasets.DownloadManager) -> Path:
+        host = os.environ.get("EVENTDIFF_CORPUS_MIRROR", "https://github.com").rstrip("/")
+        url = f"{host}/{self.repository}/archive/{self.commit}.tar.gz"
+        try:
+            archive = dl_manager.download(url)
+        except OSError as error:
+            raise InputError(
+                f"Could not download {url} ({type(error).__name__}). Unpack a copy as "
+                f"DIR/{self.repository.split('/')[1]} and set EVENTDIFF_DATA_DIR=DIR."
+            ) from error
+        return Path(dl_manager.extract(archive), f"{self.repository.split('/')[1]}-{self.commit}")
+
+
+def shuffled_folds(ids: Sequence[str], num_folds: int) -> dict[str, int]:
+    """Deal ids into folds in the order of their hashes: a fixed shuffle that no library version can change."""
+    order = sorted(ids, key=lambda name: hashlib.sha256(name.encode()).digest())
+    return {name: position % num_folds for position, name in enumerate(order)}

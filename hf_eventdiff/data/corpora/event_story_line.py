@@ -1,0 +1,86 @@
+"""EventStoryLine v0.9."""
+
+from pathlib import Path
+
+from ...errors import InputError
+from ..cat_xml import parse_cat
+from ..documents import Document
+from .base import CorpusBuilder, shuffled_folds
+
+DEVELOPMENT_TOPICS = (37, 41)
+OUTSIDE_BENCHMARK = ("ASPECTUAL", "CAUSATIVE", "PERCEPTION", "REPORTING")
+TEXT_FOLDER = "annotated_data/v0.9"
+LINK_FOLDER = "evaluation_format/full_corpus/v0.9/event_mentions_extended"
+
+
+class EventStoryLine(CorpusBuilder):
+    """`topic` and `shuffled` are the benchmark's five folds. `full` keeps every event and has no test split."""
+
+    repository = "tommasoc80/EventStoryLine"
+    commit = "46edefee5e82e0917b823abe0a18bf8c7770f15c"
+    credit = "Caselli and Vossen 2017"
+    terms = "CC BY 3.0"
+    protocols = {"topic": 5, "shuffled": 5, "full": 1}
+
+    def _source_files(self, folder: Path, subset: str | None) -> list[Path]:
+        return [*folder.glob(f"{TEXT_FOLDER}/*/*.xml.xml"), *folder.glob(f"{LINK_FOLDER}/*/*.tab")]
+
+    def _read_splits(self, folder: Path) -> dict[str, list[Document]]:
+        protocol = self.config.protocol
+        documents = [
+            _read_document(file, folder / LINK_FOLDER / file.parent.name, every_event=protocol == "full")
+            for file in sorted(folder.glob(f"{TEXT_FOLDER}/*/*.xml.xml"))
+        ]
+        validation = [document for document in documents if _topic(document) in DEVELOPMENT_TOPICS]
+        rest = [document for document in documents if _topic(document) not in DEVELOPMENT_TOPICS]
+        if protocol == "full":
+            return {"train": rest, "validation": validation}
+        if protocol == "shuffled":
+            folds = shuffled_folds([document["id"] for document in rest], 5)
+        else:
+            topics = sorted({_topic(document) for document in rest})
+            folds = {document["id"]: topics.index(_topic(document)) * 5 // len(topics) for document in rest}
+        return {
+            "train": [document for document in rest if folds[document["id"]] != self.config.fold],
+            "validation": validation,
+            "test": [document for document in rest if folds[document["id"]] == self.config.fold],
+        }
+
+
+def _topic(document: Document) -> int:
+    return int(document["id"].split("_")[0])
+
+
+def _read_document(file: Path, link_folder: Path, every_event: bool) -> Document:
+    name = file.name.removesuffix(".xml.xml")
+    parsed = parse_cat(file.read_bytes(), str(file))
+    actions = [markable for markable in parsed.markables if markable.tag.startswith(("ACTION_", "NEG_ACTION_"))]
+    events = [action for action in actions if every_event or not action.tag.endswith(OUTSIDE_BENCHMARK)]
+    known = {"_".join(action.token_ids) for action in actions}
+    index = {"_".join(event.token_ids): position for position, event in enumerate(events)}
+
+    relations = []
+    link_file = link_folder / f"{name}.tab"
+    lines = link_file.read_text("utf-8").splitlines() if link_file.exists() else []
+    for number, line in enumerate(lines, 1):
+        if not (fields := line.split()):
+            continue
+        if len(fields) != 3 or not known.issuperset(fields[:2]):
+            raise InputError(f"{link_file}, line {number}: expected two events of {file.name} and a link type.")
+        cause, effect, kind = fields
+        if kind == "FALLING_ACTION":
+            cause, effect = effect, cause
+        if cause in index and effect in index:
+            relations.append({"cause": index[cause], "effect": index[effect], "directed": kind != "null"})
+
+    for sentence in parsed.sentences:
+        # The annotators skipped whole sentences, so one without events says nothing about triggers.
+        sentence["labelled"] = any(sentence["start"] <= action.start < sentence["end"] for action in actions)
+    return {
+        "id": name,
+        "text": parsed.text,
+        "sentences": parsed.sentences,
+        "events": [{"start": event.start, "end": event.end} for event in events],
+        "relations": relations,
+        "pairs": None,
+    }

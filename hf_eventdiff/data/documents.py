@@ -1,0 +1,138 @@
+"""The Document record: a text, its events and the causal links between them.
+
+A document is a plain dictionary, so that it passes through JSON and `datasets` unchanged. `docs/data.md` lists
+the fields.
+"""
+
+import logging
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any
+
+import networkx as nx
+
+from ..errors import InputError
+
+logger = logging.getLogger(__name__)
+
+Document = dict[str, Any]
+Span = tuple[int, int]
+
+
+def spans_of(items: Sequence[Mapping[str, Any]]) -> list[Span]:
+    """The `(start, end)` offsets of events or sentences."""
+    return [(item["start"], item["end"]) for item in items]
+
+
+def is_integer(value: object) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def validate_document(record: Any, place: str = "document", labelled: bool = False) -> Document:
+    """Check a record and return a copy without null fields, self-links and repeated links.
+
+    Args:
+        record: The record to check. It is not changed.
+        place: How errors name the record, such as `"notes.jsonl, line 3"`.
+        labelled: Refuse a record that has no `events` or no `relations` field.
+    """
+    if not isinstance(record, Mapping):
+        raise InputError(f'{place}: expected an object with a "text" field, got {type(record).__name__}.')
+    document = _without_nulls(record)
+    if "id" in document:
+        place = f"{place} (id {document['id']!r})"
+    if "text" not in document:
+        raise InputError(f'{place}: there is no "text" field. The fields are {list(document)}.')
+    text = document["text"]
+    if not isinstance(text, str):
+        raise InputError(f'{place}: "text" must be a string, got {type(text).__name__}.')
+    for field in ("events", "relations"):
+        if labelled and field not in document:
+            raise InputError(f'{place}: the document is unlabelled: it has no "{field}" field. Use [] for none.')
+    for field in ("events", "relations", "sentences", "pairs"):
+        if field in document and not isinstance(document[field], list | tuple):
+            raise InputError(f'{place}: "{field}" must be a list, got {type(document[field]).__name__}.')
+
+    for field, noun in (("events", "event"), ("sentences", "sentence")):
+        if field in document:
+            document[field] = [_span(item, text, f"{place}: {noun} {n}") for n, item in enumerate(document[field])]
+    if "sentences" in document:
+        _check_sentence_order(spans_of(document["sentences"]), place)
+    num_events = len(document.get("events", ()))
+    if "relations" in document:
+        document["relations"] = _relations(document["relations"], num_events, place)
+    for number, pair in enumerate(document.get("pairs", ())):
+        if not isinstance(pair, list | tuple) or len(pair) != 2 or pair[0] == pair[1]:
+            raise InputError(f"{place}: pair {number} must be the indices of two different events, got {pair!r}.")
+        for index in pair:
+            _check_event_index(index, num_events, f"{place}: pair {number}")
+    return document
+
+
+def to_networkx(document: Mapping[str, Any]) -> nx.DiGraph:
+    """The causal graph of a document: node `i` is event `i`, and edges run from cause to effect."""
+    document = validate_document(document, labelled=True)
+    graph = nx.DiGraph()
+    for index, event in enumerate(document["events"]):
+        graph.add_nodes_from([(index, {**event, "text": document["text"][event["start"] : event["end"]]})])
+    for relation in document["relations"]:
+        attributes = {key: value for key, value in relation.items() if key not in ("cause", "effect")}
+        graph.add_edges_from([(relation["cause"], relation["effect"], attributes)])
+    return graph
+
+
+def _without_nulls(record: Mapping[str, Any]) -> dict[str, Any]:
+    # Arrow tables fill absent fields with null.
+    return {key: value for key, value in record.items() if value is not None}
+
+
+def _span(item: Any, text: str, place: str) -> dict[str, Any]:
+    if not isinstance(item, Mapping) or not is_integer(item.get("start")) or not is_integer(item.get("end")):
+        raise InputError(f'{place} must be an object with integer "start" and "end", got {item!r}.')
+    start, end = int(item["start"]), int(item["end"])
+    if start >= end:
+        raise InputError(f"{place} is empty or reversed: start {start} is not before end {end}.")
+    if start < 0 or end > len(text):
+        raise InputError(f"{place} is out of range: it spans {start} to {end} in a text of {len(text)} characters.")
+    if item.get("text") is not None and item["text"] != text[start:end]:
+        raise InputError(
+            f"{place} has the text {item['text']!r}, but characters {start} to {end} are {text[start:end]!r}. "
+            "Offsets count Python characters, not bytes or UTF-16 units."
+        )
+    if text[start:end].isspace():
+        raise InputError(f"{place} holds only blanks: characters {start} to {end}.")
+    return {**_without_nulls(item), "start": start, "end": end}
+
+
+def _check_sentence_order(spans: list[Span], place: str) -> None:
+    for number in range(1, len(spans)):
+        if spans[number][0] < spans[number - 1][1]:
+            raise InputError(f"{place}: sentence {number} starts before sentence {number - 1} ends.")
+
+
+def _check_event_index(index: Any, num_events: int, place: str) -> None:
+    if not is_integer(index) or not 0 <= index < num_events:
+        raise InputError(f"{place} refers to event {index!r}, but the document has {num_events} events, from index 0.")
+
+
+def _relations(items: Sequence[Any], num_events: int, place: str) -> list[dict[str, Any]]:
+    kept: dict[tuple[int, int], dict[str, Any]] = {}
+    for number, item in enumerate(items):
+        if not isinstance(item, Mapping) or "cause" not in item or "effect" not in item:
+            raise InputError(f'{place}: relation {number} must be an object with "cause" and "effect", got {item!r}.')
+        for role in ("cause", "effect"):
+            _check_event_index(item[role], num_events, f"{place}: the {role} of relation {number}")
+        cause, effect = int(item["cause"]), int(item["effect"])
+        if (effect, cause) in kept:
+            kept[effect, cause]["directed"] = False
+        elif cause != effect:
+            kept.setdefault((cause, effect), {**_without_nulls(item), "cause": cause, "effect": effect})
+    if len(kept) < len(items):
+        logger.warning(
+            "%s: %d of %d relations were self-links or repeats (dropped), or reversed another (merged into one link "
+            "without direction).",
+            place,
+            len(items) - len(kept),
+            len(items),
+        )
+    return list(kept.values())

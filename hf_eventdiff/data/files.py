@@ -1,0 +1,178 @@
+"""Text files in the encodings that people save them in, JSON records, and writes that are all or nothing."""
+
+import codecs
+import json
+import logging
+import os
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from io import TextIOWrapper
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+from ..errors import InputError
+
+logger = logging.getLogger(__name__)
+
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_BINARY_SIGNATURES = {
+    b"%PDF-": "a PDF file",
+    b"PK\x03\x04": "a zip archive or an Office file",
+    b"\x1f\x8b": "a gzip archive",
+    **{bytes([0x80, version]): "a pickle" for version in range(2, 6)},
+}
+
+
+def find_files(paths: Iterable[str | os.PathLike], suffixes: Collection[str]) -> Iterator[Path]:
+    """Each named file, and the files with one of `suffixes` below each named folder, in name order."""
+    for path in map(Path, paths):
+        if not path.exists():
+            raise InputError(f"{path}: no such file or folder.")
+        if not path.is_dir():
+            yield path
+            continue
+        visible = [
+            file
+            for file in sorted(path.rglob("*"))
+            if file.is_file() and not any(part.startswith(".") for part in file.relative_to(path).parts)
+        ]
+        readable = [file for file in visible if file.suffix.lower() in suffixes]
+        if not readable:
+            raise InputError(f"{path} holds no files that end in {', '.join(sorted(suffixes))}.")
+        if others := [file for file in visible if file.suffix.lower() not in suffixes]:
+            logger.warning("%s: passed over %d files of other kinds, such as %s.", path, len(others), others[0].name)
+        yield from readable
+
+
+def open_text(stream: IO[bytes], place: str) -> IO[str]:
+    """Read a seekable stream as UTF-8, UTF-16, UTF-32 or Windows-1252. Line ends are left as they are."""
+    encoding = _detect_encoding(stream, place)
+    stream.seek(0)
+    return TextIOWrapper(stream, encoding=encoding, newline="")
+
+
+def read_text(path: str | os.PathLike) -> str:
+    with Path(path).open("rb") as stream, open_text(stream, str(path)) as text:
+        return text.read()
+
+
+def _detect_encoding(stream: IO[bytes], place: str) -> str:
+    head = stream.read(4096)
+    for signature, kind in _BINARY_SIGNATURES.items():
+        if head.startswith(signature):
+            raise InputError(f"{place} is {kind}, not text. Save its content as a text file.")
+    candidates = [encoding for mark, encoding in _BYTE_ORDER_MARKS if head.startswith(mark)][:1]
+    if not candidates and b"\0" in head:
+        even, odd = head[::2].count(0), head[1::2].count(0)
+        if max(even, odd) < max(4 * min(even, odd), len(head) // 20):
+            raise InputError(f"{place} holds binary data, not text.")
+        candidates = ["utf-16-le" if odd > even else "utf-16-be"]
+    if candidates:
+        if (line := _first_bad_line(stream, candidates[0])) is None:
+            return candidates[0]
+        raise InputError(f"{place}, line {line}: the file starts as {candidates[0]}, but is damaged here.")
+    if (line := _first_bad_line(stream, "utf-8")) is None:
+        return "utf-8"
+    stream.seek(0)
+    # Some valid non-ASCII UTF-8 means a damaged file, which Windows-1252 would silently garble.
+    partly_utf8 = any(not raw.decode("utf-8", "ignore").isascii() for raw in stream)
+    if partly_utf8 or _first_bad_line(stream, "cp1252") is not None:
+        raise InputError(
+            f"{place}, line {line}: the text is neither UTF-8, UTF-16 nor Windows-1252. Save it as UTF-8."
+        )
+    logger.warning("%s is not UTF-8 (line %d), so it is read as Windows-1252.", place, line)
+    return "cp1252"
+
+
+def _first_bad_line(stream: IO[bytes], encoding: str) -> int | None:
+    stream.seek(0)
+    decoder, line = codecs.getincrementaldecoder(encoding)(), 1
+    for raw in chain(stream, [b""]):
+        try:
+            line += decoder.decode(raw, final=not raw).count("\n")
+        except UnicodeError:
+            return line
+    return None
+
+
+def parse_json_records(lines: Iterable[str], place: str) -> Iterator[tuple[str, Any]]:
+    """The records of JSON Lines, of a JSON array or of indented JSON, each with its place for error messages."""
+    numbered = ((number, line) for number, line in enumerate(lines, 1))
+    for number, line in numbered:
+        if not line.strip():
+            continue
+        try:
+            value = _loads(line, place, number)
+        except json.JSONDecodeError as error:
+            # A line that is valid up to its end may start a value that goes on.
+            if error.pos < len(line.rstrip()):
+                raise InputError(
+                    f"{place}, line {number}: not valid JSON: {error.msg} (column {error.colno})."
+                ) from None
+            text = line + "".join(rest for _, rest in numbered)
+            try:
+                value = _loads(text, place, number)
+            except json.JSONDecodeError as inner:
+                cut_short = line.strip() not in ("[", "{") and inner.lineno <= 2
+                at, cause = (number, "the line ends early") if cut_short else (number + inner.lineno - 1, inner.msg)
+                raise InputError(f"{place}, line {at}: not valid JSON: {cause}.") from None
+        if isinstance(value, list):
+            yield from ((f"{place}, item {position}", item) for position, item in enumerate(value, 1))
+        else:
+            yield f"{place}, line {number}", value
+
+
+def _loads(text: str, place: str, line: int) -> Any:
+    try:
+        return json.loads(text.lstrip("\ufeff"))
+    except RecursionError:
+        raise InputError(f"{place}, line {line}: the JSON is nested too deeply.") from None
+
+
+def read_json_records(path: str | os.PathLike) -> Iterator[tuple[str, Any]]:
+    with Path(path).open("rb") as stream, open_text(stream, str(path)) as lines:
+        yield from parse_json_records(lines, str(path))
+
+
+def json_line(record: Any) -> str:
+    """One line of JSON, readable where it can be. Lone surrogates and Unicode line breaks are escaped."""
+    line = json.dumps(record, ensure_ascii=False).encode("utf-8", "backslashreplace").decode()
+    return line.translate({code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}) + "\n"
+
+
+def refuse_to_overwrite(path: str | os.PathLike, overwrite: bool) -> None:
+    if Path(path).is_dir():
+        raise InputError(f"{path} is a folder. Give the name of a file.")
+    if Path(path).exists() and not overwrite:
+        raise InputError(f"{path} already exists. Choose another name, or pass --overwrite.")
+
+
+@contextmanager
+def atomic_path(path: str | os.PathLike) -> Iterator[Path]:
+    """Yield a temporary path that replaces `path` once the block has ended without an error."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        yield temporary
+        with temporary.open("rb+") as written:
+            os.fsync(written.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_text(path: str | os.PathLike, pieces: str | Iterable[str]) -> None:
+    with atomic_path(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+        file.writelines([pieces] if isinstance(pieces, str) else pieces)
+
+
+def write_json(path: str | os.PathLike, value: Any) -> None:
+    write_text(path, json.dumps(value, indent=2) + "\n")

@@ -1,0 +1,49 @@
+"""Words, as the model reads them and as distances count them.
+
+The corpora come tokenised and users' text does not. Cutting both the same way hides the difference from the model.
+"""
+
+import unicodedata
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+
+import regex
+
+from .documents import Span
+
+_WORD = regex.compile(
+    r"""
+      \d+(?:[.,:]\d+)+                                      # 3.5  1,000  09:54
+    | \p{L}+(?=n['’]t\b) | n['’]t\b                         # did n't
+    | ['’](?:s|re|ve|ll|d|m)\b                              # pilot 's
+    | [\p{L}\p{N}](?:[\u00ad\u200c\u200d\u2060]*[\p{L}\p{N}\p{M}])*
+    | [^\s\p{C}]\p{M}* | \p{Cn}                             # a punctuation mark or a symbol
+    """,
+    regex.VERBOSE,
+)
+_PLAIN_FORMS = str.maketrans("‘’“”", "''\"\"", "\u00ad\u2060")
+
+
+def split_words(text: str, start: int = 0, end: int | None = None) -> list[Span]:
+    """The words and punctuation marks of `text[start:end]`. Blanks and invisible characters separate them."""
+    return [match.span() for match in _WORD.finditer(text, start, end)]
+
+
+def plain_form(word: str) -> str:
+    """One spelling for ligatures, combining accents, soft hyphens and curly quotes."""
+    return unicodedata.normalize("NFKC", word).translate(_PLAIN_FORMS)
+
+
+def covering_words(words: Sequence[Span], spans: Sequence[Span]) -> list[Span]:
+    """The first and last word that each span touches, or the nearest word if it touches none."""
+    starts, ends = [start for start, _ in words], [end for _, end in words]
+    covered = []
+    for start, end in spans:
+        first = min(bisect_right(ends, start), len(words) - 1)
+        covered.append((first, max(first, bisect_left(starts, end) - 1)))
+    return covered
+
+
+def words_between(first: Span, second: Span) -> int:
+    """The number of words between two results of `covering_words`."""
+    return max(0, second[0] - first[1] - 1, first[0] - second[1] - 1)

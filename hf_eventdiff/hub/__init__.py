@@ -1,0 +1,1 @@
+"""Bundled checkpoints, cards and publishing."""

@@ -1,0 +1,16 @@
+"""Scoring functions, and `evaluate.Metric` classes over them. The classes load on first use: evaluate is slow to import."""
+
+from typing import Any
+
+from .causality import same_sentence_rule, score_causality
+
+_METRIC_CLASSES = ["CausalityF1"]
+__all__ = ["same_sentence_rule", "score_causality", *_METRIC_CLASSES]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _METRIC_CLASSES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from . import evaluate_metrics
+
+    return getattr(evaluate_metrics, name)

@@ -1,0 +1,89 @@
+"""What both models add to `PreTrainedModel`: a format version, a loading shim and strict, pickle-free loading."""
+
+import os
+from pathlib import Path
+from typing import Any, Self
+
+from safetensors import SafetensorError
+from transformers import PreTrainedConfig, PreTrainedModel
+
+from ..errors import InputError
+
+FORMAT_VERSION = 1
+SHIM_MODULE = "modeling_eventdiff"
+
+
+class EventDiffConfig(PreTrainedConfig):
+    format_version: int = FORMAT_VERSION
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if self.format_version > FORMAT_VERSION:
+            raise InputError(
+                f"This checkpoint has format version {self.format_version}, and this release of hf_eventdiff reads "
+                f"versions up to {FORMAT_VERSION}. Upgrade hf_eventdiff."
+            )
+        super().__post_init__(**kwargs)
+
+    @classmethod
+    def register_for_auto_class(cls, auto_class: Any = None) -> None:
+        """Do nothing: a registered class would copy the package's source into every saved folder."""
+
+    @classmethod
+    def presets(cls) -> dict[str, dict[str, Any]]:
+        raise NotImplementedError
+
+    @classmethod
+    def from_preset(cls, name: str = "default", **overrides: Any) -> Self:
+        """The `"default"` or `"paper"` settings, with some fields changed. Unknown fields are refused."""
+        if name not in cls.presets():
+            raise InputError(f"There is no preset {name!r}. Choose from {list(cls.presets())}.")
+        if unknown := sorted(set(overrides) - set(cls.__annotations__)):
+            raise InputError(f"Unknown model settings {unknown}. The settings are {list(cls.__annotations__)}.")
+        return cls(**cls.presets()[name] | overrides)
+
+    def _check_choice(self, name: str, *choices: str) -> None:
+        if getattr(self, name) not in choices:
+            raise InputError(f"{name} must be one of {choices}, got {getattr(self, name)!r}.")
+
+
+class EventDiffModel(PreTrainedModel):
+    @classmethod
+    def register_for_auto_class(cls, auto_class: Any = None) -> None:
+        """Do nothing, as in `EventDiffConfig`."""
+
+    @classmethod
+    def from_pretrained(
+        cls, pretrained_model_name_or_path: str | os.PathLike | None, *args: Any, **kwargs: Any
+    ) -> Any:
+        wants_info = kwargs.pop("output_loading_info", False)
+        kwargs["use_safetensors"] = True
+        try:
+            model, info = super().from_pretrained(
+                pretrained_model_name_or_path, *args, output_loading_info=True, **kwargs
+            )
+        except SafetensorError as error:
+            raise InputError(
+                f"{pretrained_model_name_or_path}: the weights are cut short or damaged: {error}"
+            ) from error
+        if missing := sorted(info["missing_keys"]):
+            raise InputError(
+                f"{pretrained_model_name_or_path} is not a whole {cls.__name__} checkpoint: {len(missing)} weights are "
+                f"missing, such as {missing[0]}."
+            )
+        return (model, info) if wants_info else model
+
+    def save_pretrained(self, save_directory: str | os.PathLike, *args: Any, **kwargs: Any) -> None:
+        self._write_shim(Path(save_directory))
+        super().save_pretrained(save_directory, *args, **kwargs)
+
+    def _write_shim(self, folder: Path) -> None:
+        """Let `trust_remote_code=True` load the folder in a process that never imported this package."""
+        config_name, model_name = type(self.config).__name__, type(self).__name__
+        self.config.auto_map = {
+            "AutoConfig": f"{SHIM_MODULE}.{config_name}",
+            "AutoModel": f"{SHIM_MODULE}.{model_name}",
+        }
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"{SHIM_MODULE}.py").write_text(
+            f"from hf_eventdiff import {config_name}, {model_name}  # noqa: F401\n", "utf-8"
+        )

@@ -1,0 +1,117 @@
+"""The settings of DiffusECI."""
+
+from typing import Any
+
+from transformers import AutoConfig, PreTrainedConfig
+
+from ...errors import InputError
+from ...scheduling import DiffusionScheduler
+from ..base import EventDiffConfig
+
+
+class DiffusECIConfig(EventDiffConfig):
+    """The defaults are the `default` preset; `DiffusECIConfig.from_preset("paper")` is the published model.
+
+    Args:
+        encoder_config: The config of a RoBERTa-like encoder.
+        encoder_name_or_path: Where the encoder's pretrained weights and tokenizer came from.
+        encoder_revision: The commit of that repository.
+        adapter: The LoRA settings of a checkpoint that holds only an adapter and heads, else `None`.
+        language: The language code for sentence splitting.
+        context: `"document"` encodes each text once, finds triggers, and filters pairs before the denoiser.
+            `"pair"` encodes the sentences around each pair, and needs given events.
+        window_size: The most tokens that the encoder reads at once.
+        window_overlap: The tokens of the previous window that a window of a document starts with.
+        context_sentences: The sentences kept on each side of an event when `context` is `"pair"`.
+        max_pair_distance: The most words between two events that are still scored. `None` scores every pair.
+        predict_direction: Whether the classes tell cause from effect.
+        num_annotation_styles: Output layers for corpora that were labelled to different guidelines. Predictions
+            use style 0.
+        pair_size: The width of a pair's vector and of the classifier.
+        filter_threshold: Pairs that the cheap scorer gives less than this keep its score and skip the denoiser.
+        label_events: Whether the label sentence names the two events. Without them there is one label
+            representation a class, computed once. Needs `context="pair"`.
+        label_size: Standardise those representations and reduce each to one vector of this size. `None` keeps 9 x d.
+        classifier_input: The label representation that the classifier trains on: `"generated"` or `"gold"`.
+        denoiser_size: The width of the adjustment network.
+        denoiser_layers: K, its depth.
+        denoiser_heads: Its attention heads.
+        scheduler: The arguments of `DiffusionScheduler`.
+        num_inference_steps: L, the denoising steps of a prediction.
+        diffusion_loss_weight: The weight of the denoising loss.
+        trigger_loss_weight: The weight of the trigger loss.
+        dropout: Dropout in the heads.
+        threshold: The lowest score of a reported link. Training fits it on validation data.
+        trigger_threshold: The lowest score of a word that is part of an event.
+    """
+
+    model_type = "diffuseci"
+    sub_configs = {"encoder_config": AutoConfig}
+
+    encoder_config: dict | PreTrainedConfig | None = None
+    encoder_name_or_path: str | None = None
+    encoder_revision: str | None = None
+    adapter: dict | None = None
+    language: str = "en"
+    context: str = "document"
+    window_size: int = 256
+    window_overlap: int = 40
+    context_sentences: int = 2
+    max_pair_distance: int | None = 256
+    predict_direction: bool = True
+    num_annotation_styles: int = 1
+    pair_size: int = 256
+    filter_threshold: float = 0.02
+    label_events: bool = False
+    label_size: int | None = 32
+    classifier_input: str = "generated"
+    denoiser_size: int = 128
+    denoiser_layers: int = 2
+    denoiser_heads: int = 4
+    scheduler: dict | None = None
+    num_inference_steps: int = 4
+    diffusion_loss_weight: float = 0.25
+    trigger_loss_weight: float = 0.5
+    dropout: float = 0.1
+    threshold: float = 0.5
+    trigger_threshold: float = 0.5
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if not isinstance(self.encoder_config, PreTrainedConfig):
+            self.encoder_config = AutoConfig.for_model(**{"model_type": "roberta", **(self.encoder_config or {})})
+        if self.scheduler is None:
+            self.scheduler = {"beta_schedule": "cosine", "prediction_type": "sample", "sampler": "ddim"}
+        DiffusionScheduler(**self.scheduler).set_timesteps(self.num_inference_steps)
+        self._check_choice("context", "document", "pair")
+        self._check_choice("classifier_input", "generated", "gold")
+        if self.label_events and (self.context != "pair" or self.label_size is not None):
+            raise InputError('label_events needs context="pair" and label_size=None.')
+        if not 0 <= self.window_overlap < self.window_size - 2:
+            raise InputError(
+                f"window_overlap ({self.window_overlap}) must leave room in window_size ({self.window_size})."
+            )
+        super().__post_init__(**kwargs)
+
+    @classmethod
+    def presets(cls) -> dict[str, dict[str, Any]]:
+        paper = {
+            "context": "pair",
+            "window_size": 512,
+            "max_pair_distance": None,
+            "predict_direction": False,
+            "pair_size": 768,
+            "label_events": True,
+            "label_size": None,
+            "classifier_input": "gold",
+            "denoiser_size": 768,
+            "denoiser_layers": 8,
+            "denoiser_heads": 8,
+            "scheduler": {"beta_schedule": "linear", "prediction_type": "epsilon", "variance_type": "fixed_large"},
+            "num_inference_steps": 100,
+            "diffusion_loss_weight": 1.0,
+        }
+        return {"default": {}, "paper": paper}
+
+    @property
+    def num_classes(self) -> int:
+        return 3 if self.predict_direction else 2

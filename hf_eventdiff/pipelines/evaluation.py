@@ -1,0 +1,31 @@
+"""Scoring a causality model the way that users run it: through the pipeline."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from tqdm.auto import tqdm
+
+from ..data.documents import Document
+from ..metrics import same_sentence_rule, score_causality
+from .event_causality import EventCausalityPipeline
+
+
+def predict(
+    pipe: EventCausalityPipeline, documents: Sequence[Document], raw_text: bool = False, **options: Any
+) -> list[Document]:
+    """Predictions from each document's text alone, or from its text, sentences and events. Links are never shown."""
+    fields = ("text",) if raw_text else ("text", "sentences", "events")
+    inputs = ({field: document.get(field) for field in fields} for document in documents)
+    return list(tqdm(pipe(inputs, **options), "Predicting", len(documents), leave=False, disable=None, unit="doc"))
+
+
+def evaluate_causality(
+    pipe: EventCausalityPipeline, documents: Sequence[Document], **options: Any
+) -> dict[str, dict[str, float]]:
+    """The scores with `given_events`, from `raw_text` if the model finds events, and of the `same_sentence_rule`."""
+    language = options.get("language") or pipe.model.config.language
+    predictions = {"given_events": predict(pipe, documents, **options)}
+    if pipe.model.reads_documents:
+        predictions["raw_text"] = predict(pipe, documents, raw_text=True, **options)
+    predictions["same_sentence_rule"] = [same_sentence_rule(document, language) for document in documents]
+    return {name: score_causality(predicted, documents, language) for name, predicted in predictions.items()}

@@ -1,0 +1,1 @@
+"""One Accelerate loop, and the recipes that use it."""

@@ -1,0 +1,169 @@
+"""Training DiffusECI: data, model, loop, threshold, saved folder."""
+
+import logging
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from accelerate.utils import set_seed
+
+from ..data.augmentation import denied_links, labelled_sentences_only
+from ..data.documents import Document
+from ..data.files import write_json
+from ..data.sources import load_labelled
+from ..errors import InputError
+from ..metrics.causality import fit_threshold
+from ..models.diffuseci import DiffusECICollator, DiffusECIForEventCausality
+from ..models.diffuseci.adapters import load_tokenizer
+from ..models.diffuseci.collator import CausalityExample
+from ..pipelines import EventCausalityPipeline
+from ..pipelines.evaluation import evaluate_causality, predict
+from .arguments import LoopArguments, Settings
+from .loop import make_accelerator, train
+from .provenance import describe_environment, hash_records
+
+logger = logging.getLogger(__name__)
+
+RESULTS_NAME = "results.json"
+# Low enough to rank nearly every link, and high enough to keep validation quick.
+LOWEST_RANKED_SCORE = 0.005
+
+
+@dataclass(kw_only=True)
+class DataSource(Settings):
+    """One entry of `train`, `validation` or `test`. A bare name stands for `{source: name}`.
+
+    Args:
+        source: A corpus, a file or a folder.
+        split: The corpus's split. Defaults to the name of the list that the entry is in.
+        protocol: The corpus's protocol. Defaults to the recipe's.
+        style: The annotation style to train on it.
+        weight: The weight of its pairs in the loss.
+        repeat: How often an epoch holds each of its documents.
+        labelled_sentences_only: Leave out the sentences that nobody labelled.
+        denials: Add copies of its sentences in which a stated link is denied.
+    """
+
+    source: str
+    split: str | None = None
+    protocol: str | None = None
+    style: int = 0
+    weight: float = 1.0
+    repeat: int = 1
+    labelled_sentences_only: bool = False
+    denials: bool = False
+
+
+@dataclass(kw_only=True)
+class CausalityRecipe(LoopArguments):
+    """Train DiffusECI. docs/training.md describes every setting.
+
+    Args:
+        train: The training data, as a list of `DataSource`.
+        validation: The data that picks the checkpoint and the threshold.
+        test: Data to score once, at the end.
+        protocol: The corpora's protocol.
+        fold: The corpora's fold.
+        data_dir: The folder that holds the corpora.
+        encoder: A RoBERTa-like encoder.
+        encoder_revision: Its commit.
+        encoder_settings: Changes to its config.
+        preset: "default" or "paper".
+        model: Changes to the preset: fields of `DiffusECIConfig`.
+        lora_rank: The rank of LoRA, or null to train the whole encoder.
+        lora_layers: The number of top blocks that get LoRA, or null for all.
+    """
+
+    train: list
+    validation: list
+    test: list = field(default_factory=list)
+    protocol: str | None = None
+    fold: int = 0
+    data_dir: str | None = None
+    encoder: str = "FacebookAI/roberta-base"
+    encoder_revision: str | None = None
+    encoder_settings: dict = field(default_factory=dict)
+    preset: str = "default"
+    model: dict = field(default_factory=dict)
+    lora_rank: int | None = 16
+    lora_layers: int | None = 8
+
+    def load(self, role: str) -> list[tuple[DataSource, list[Document]]]:
+        entries = [{"source": entry} if isinstance(entry, str) else entry for entry in getattr(self, role)]
+        sources = [DataSource.from_dict(entry, f"{role}, entry {number}") for number, entry in enumerate(entries, 1)]
+        return [
+            (
+                item,
+                load_labelled(
+                    item.source, item.split or role, item.protocol or self.protocol, self.fold, self.data_dir
+                ),
+            )
+            for item in sources
+        ]
+
+
+def train_causality(recipe: CausalityRecipe) -> dict[str, Any]:
+    """Run a recipe. `output_dir` then holds a model that `pipeline` loads, its `adapter/` and `results.json`."""
+    output = Path(recipe.output_dir)
+    if (output / RESULTS_NAME).exists():
+        raise InputError(f"{output} already holds a finished model. Choose another output folder, or delete it.")
+    accelerator = make_accelerator(recipe)
+    environment = describe_environment()
+    with accelerator.main_process_first():
+        data = {role: recipe.load(role) for role in ("train", "validation", "test")}
+    documents = {role: [document for _, some in sources for document in some] for role, sources in data.items()}
+    for role in ("train", "validation"):
+        if not any(document["relations"] for document in documents[role]):
+            raise InputError(f"The {role} data holds no causal link, so there is nothing to learn or to select by.")
+
+    set_seed(recipe.seed)
+    styles = 1 + max(source.style for source, _ in data["train"])
+    settings = {"num_annotation_styles": styles, **recipe.model}
+    model = DiffusECIForEventCausality.from_encoder(
+        recipe.encoder, recipe.encoder_revision, recipe.preset, recipe.encoder_settings, **settings
+    )
+    if recipe.lora_rank:
+        model.add_lora(recipe.lora_rank, recipe.lora_layers)
+    tokenizer = load_tokenizer(model.config)
+    collator = DiffusECICollator(tokenizer, model.config)
+    examples = [example for source, some in data["train"] for example in _examples(collator, source, some)]
+    pipe = EventCausalityPipeline(model.to(accelerator.device), tokenizer, device=accelerator.device)
+
+    def validate() -> dict[str, float]:
+        predictions = predict(pipe, documents["validation"], threshold=LOWEST_RANKED_SCORE)
+        return fit_threshold(predictions, documents["validation"], model.config.language)
+
+    data_hash = hash_records([documents["train"], documents["validation"]])
+    progress = train(accelerator, model, examples, collator, validate, "average_precision", recipe, data_hash)
+    results = {
+        "recipe": {name: value for name, value in asdict(recipe).items() if name not in ("output_dir", "data_dir")},
+        "environment": environment | {"processes": accelerator.num_processes},
+        "documents": {role: len(some) for role, some in documents.items()},
+        "training": progress,
+    }
+    if accelerator.is_main_process:
+        model.config.threshold = validate()["threshold"]  # Again in float32, as users run it.
+        if recipe.lora_rank:
+            model.save_pretrained(output / "adapter")
+            model.merge_lora()
+        pipe.save_pretrained(output)
+        results["threshold"] = model.config.threshold
+        results |= {
+            role: evaluate_causality(pipe, documents[role]) for role in ("validation", "test") if documents[role]
+        }
+        write_json(output / RESULTS_NAME, results)
+        logger.info("Saved the model and %s in %s.", RESULTS_NAME, output)
+    accelerator.wait_for_everyone()
+    return results
+
+
+def _examples(collator: DiffusECICollator, source: DataSource, documents: list[Document]) -> list[CausalityExample]:
+    if source.labelled_sentences_only:
+        documents = [labelled_sentences_only(document) for document in documents]
+    turns = enumerate(documents * source.repeat if source.denials else [])
+    denials = [new for turn, document in turns for new in denied_links(document, turn)]
+
+    def prepare(some: list[Document]) -> list[CausalityExample]:
+        return [example for document in some for example in collator.examples(document, source.style, source.weight)]
+
+    return prepare(documents) * source.repeat + prepare(denials)
