@@ -1,0 +1,35 @@
+"""Graphs in Graphviz's DOT language."""
+
+from collections.abc import Iterator, Sequence
+
+from .graph import LABEL_LIMIT, Graph
+from .text import number, one_line
+
+# Graphviz expands backslash escapes such as \N, and HTML entities, even in plain quoted labels.
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+
+
+def to_dot(graphs: Sequence[Graph]) -> str:
+    """One digraph, with a cluster for each graph if there are several."""
+    lines = ["rankdir=LR;", 'node [shape=box, style=rounded, fontname="Helvetica"];', "edge [fontsize=10];"]
+    for position, graph in enumerate(graphs):
+        statements = _statements(graph, f"g{position}n")
+        if len(graphs) == 1:
+            lines += statements
+        else:
+            lines += [f"subgraph cluster_{position} {{", *(f"  {line}" for line in statements), "}"]
+    return "digraph {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
+
+
+def _statements(graph: Graph, prefix: str) -> Iterator[str]:
+    yield f"label={_quoted(graph.name)};"
+    for key, node in graph.nodes.items():
+        yield f"{prefix}{key} [label={_quoted(node.label)}];"
+    for edge in graph.edges.values():
+        label = "" if edge.weight is None else f', label="{number(edge.weight)}"'
+        direction = "" if edge.directed else ", dir=none"
+        yield f"{prefix}{edge.source} -> {prefix}{edge.target} [penwidth={graph.line_width(edge)}{label}{direction}];"
+
+
+def _quoted(text: str) -> str:
+    return f'"{one_line(text, LABEL_LIMIT).translate(_ESCAPES)}"'

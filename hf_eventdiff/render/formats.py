@@ -1,0 +1,95 @@
+"""The table of output formats, and the function that writes a file in one of them."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..data.files import json_line, write_text
+from ..errors import InputError
+from .document_page import document_html
+from .document_view import Documents, each_document, views_of
+from .dot import to_dot
+from .graph import Graph
+from .graphml import to_graphml
+from .layout import load_graphviz
+from .link_table import links_csv
+from .mermaid import to_mermaid
+from .svg import to_svg
+
+
+@dataclass(frozen=True)
+class Format:
+    """One kind of output.
+
+    Attributes:
+        write: Writes documents to a path, all or nothing.
+        check: Raises `InputError` if a library that the format needs is missing.
+    """
+
+    write: Callable[[Documents, Path], None]
+    check: Callable[[], object] = lambda: None
+
+
+def text_file(render: Callable[[Documents], str | Iterable[str]]) -> Callable[[Documents, Path], None]:
+    """The `write` of a format that is one text file. Pieces are written as they come."""
+    return lambda documents, path: write_text(path, render(documents))
+
+
+def _json_lines(documents: Documents) -> Iterator[str]:
+    for position, document in enumerate(each_document(documents), 1):
+        try:
+            yield json_line(document)
+        except TypeError as error:
+            raise InputError(f"document {position} cannot be written as JSON: {error}.") from None
+
+
+def _json_array(documents: Documents) -> Iterator[str]:
+    yield "["
+    for position, line in enumerate(_json_lines(documents)):
+        yield (",\n" if position else "\n") + line.rstrip("\n")
+    yield "\n]\n"
+
+
+def _graphml(documents: Documents) -> str:
+    return to_graphml([view.graph for view in views_of(documents)], name_attribute="document")
+
+
+def _linked(documents: Documents) -> list[Graph]:
+    # Most events have no link, and would crowd a picture.
+    return [view.graph.without_lone_nodes() for view in views_of(documents)]
+
+
+_DOT = Format(text_file(lambda documents: to_dot(_linked(documents))))
+DOCUMENT_FORMATS: dict[str, Format] = {
+    ".jsonl": Format(text_file(_json_lines)),
+    ".json": Format(text_file(_json_array)),
+    ".csv": Format(text_file(links_csv)),
+    ".graphml": Format(text_file(_graphml)),
+    ".dot": _DOT,
+    ".gv": _DOT,
+    ".mmd": Format(text_file(lambda documents: to_mermaid(_linked(documents)))),
+    ".svg": Format(text_file(lambda documents: to_svg(_linked(documents))), check=load_graphviz),
+    ".html": Format(text_file(document_html), check=load_graphviz),
+}
+
+
+def check_document_format(path: str | os.PathLike) -> Format:
+    """The format that `path` names. Raises `InputError` for an unknown suffix or a missing library."""
+    name = Path(path).name.lower()
+    # The longest match, so that a suffix of two parts can stand beside its last part.
+    suffix = max((suffix for suffix in DOCUMENT_FORMATS if name.endswith(suffix)), key=len, default=None)
+    if suffix is None:
+        cause = f"cannot write {Path(path).suffix} files" if Path(path).suffix else "the name has no suffix"
+        raise InputError(f"{path}: {cause}. The suffix picks the format: {', '.join(DOCUMENT_FORMATS)}.")
+    DOCUMENT_FORMATS[suffix].check()
+    return DOCUMENT_FORMATS[suffix]
+
+
+def write_documents(documents: Documents, path: str | os.PathLike) -> None:
+    """Write documents in the format that the suffix of `path` names. After an error, `path` is as it was before.
+
+    Example:
+        >>> write_documents(pipe(texts), "links.csv")
+    """
+    check_document_format(path).write(documents, Path(path))

@@ -1,0 +1,63 @@
+"""The graph that the DOT, Mermaid, GraphML and SVG writers read. It knows nothing of documents or schemas."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+LABEL_LIMIT = 200
+
+
+@dataclass(frozen=True)
+class Node:
+    label: str
+    weight: float | None = None
+    attributes: Mapping[str, str | int | float | bool] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Edge:
+    source: int
+    target: int
+    weight: float | None = None
+    directed: bool = True
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Nodes and edges by number. A part of a graph keeps the numbers, so a picture can refer to the whole.
+
+    Attributes:
+        name: The title, which tells apart the graphs of one file.
+        weight_name: What the weights measure, such as `"score"` or `"support"`.
+    """
+
+    name: str
+    nodes: Mapping[int, Node]
+    edges: Mapping[int, Edge]
+    weight_name: str = "score"
+
+    def without_lone_nodes(self) -> "Graph":
+        linked = {end for edge in self.edges.values() for end in (edge.source, edge.target)}
+        return replace(self, nodes={key: node for key, node in self.nodes.items() if key in linked})
+
+    def strongest(self, count: int) -> "Graph":
+        """The graph with only its `count` strongest edges, and without the nodes that lose all of theirs."""
+        if len(self.edges) <= count:
+            return self
+        kept = sorted(self.edges, key=lambda key: -self.strength(self.edges[key]))[:count]
+        return replace(self, edges={key: self.edges[key] for key in sorted(kept)}).without_lone_nodes()
+
+    def strength(self, edge: Edge) -> float:
+        """An edge's weight, from 0 to 1. An edge without one is a label, and so is certain."""
+        return 1.0 if edge.weight is None else max(edge.weight, 0) / self._full_weight
+
+    def line_width(self, edge: Edge) -> float:
+        return 1.5 if edge.weight is None else round(0.8 + 2.2 * self.strength(edge), 2)
+
+    @cached_property
+    def _full_weight(self) -> float:
+        return max([1, *weights_of([self])])
+
+
+def weights_of(graphs: Sequence[Graph]) -> list[float]:
+    return [edge.weight for graph in graphs for edge in graph.edges.values() if edge.weight is not None]

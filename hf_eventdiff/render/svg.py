@@ -1,0 +1,141 @@
+"""Graphs as SVG, for a file of their own or for the web page."""
+
+import logging
+import math
+import textwrap
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from .graph import LABEL_LIMIT, Edge, Graph
+from .layout import Arrow, Point, lay_out
+from .text import markup, number, one_line
+
+logger = logging.getLogger(__name__)
+
+# Keeps the layout to seconds. A picture with more edges could not be read anyway.
+MAX_DRAWN_EDGES = 300
+FONT_SIZE, LINE_HEIGHT, MARGIN = 14, 17, 10
+_FONT = f'font-family="Helvetica, Arial, sans-serif" font-size="{FONT_SIZE}"'
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An `<svg>` element, its size, and a note on what it leaves out, if anything."""
+
+    element: str
+    width: int
+    height: int
+    note: str
+
+
+def to_svg(graphs: Sequence[Graph]) -> str:
+    """A file with the graphs one below another, each under its name."""
+    parts, width, height = [], 2 * MARGIN, MARGIN
+    for graph in graphs:
+        picture = draw(graph)
+        if len(graph.edges) > MAX_DRAWN_EDGES:
+            logger.warning("%s: %s", one_line(graph.name), picture.note)
+        for caption, weight in ((one_line(graph.name, LABEL_LIMIT), "bold"), (picture.note, "normal")):
+            if caption:
+                height += LINE_HEIGHT
+                width = max(width, math.ceil(1.1 * _text_width(caption)) + 2 * MARGIN)
+                parts.append(f'<text x="{MARGIN}" y="{height}" font-weight="{weight}">{markup(caption)}</text>')
+        parts.append(f'<g transform="translate(0 {height})">{picture.element}</g>')
+        width, height = max(width, picture.width), height + picture.height + MARGIN
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" {_size(width, height)} {_FONT}>',
+            '<rect width="100%" height="100%" fill="white"/>',
+            *parts,
+            "</svg>\n",
+        ]
+    )
+
+
+def draw(graph: Graph) -> Picture:
+    """Draw a graph. The `data-` attributes carry the numbers of nodes and edges, for the page's script."""
+    drawn = graph.strongest(MAX_DRAWN_EDGES)
+    labels = {
+        key: textwrap.wrap(one_line(node.label, 66), 24, break_on_hyphens=False) or [""]
+        for key, node in drawn.nodes.items()
+    }
+    sizes = {
+        key: (max(20, *map(_text_width, lines)) + 22, len(lines) * LINE_HEIGHT + 12) for key, lines in labels.items()
+    }
+    layout = lay_out(drawn, sizes)
+    parts = [_edge(drawn, key, layout.arrows[key]) for key in drawn.edges]
+    parts += [_node(drawn, key, labels[key], layout.centres[key], sizes[key]) for key in drawn.nodes]
+    width, height = (math.ceil(side) + 2 * MARGIN for side in (layout.width, layout.height))
+    element = "\n".join(
+        [f'<svg {_size(width, height)} {_FONT}><g transform="translate({MARGIN} {MARGIN})">', *parts, "</g></svg>"]
+    )
+    note = "" if graph.edges else "No links."
+    if len(drawn.edges) < len(graph.edges):
+        note = f"The picture shows the {len(drawn.edges)} strongest of {len(graph.edges):,} links."
+    return Picture(element, width, height, note)
+
+
+def link_attributes(key: int, edge: Edge) -> str:
+    """What the page's script needs to know about any element that stands for a link."""
+    weight = "" if edge.weight is None else f' data-weight="{edge.weight}"'
+    undirected = "" if edge.directed else " data-undirected=''"
+    return f'data-link="{key}" data-source="{edge.source}" data-target="{edge.target}"{weight}{undirected}'
+
+
+def _edge(graph: Graph, key: int, arrow: Arrow) -> str:
+    edge = graph.edges[key]
+    source, target = (one_line(graph.nodes[end].label, LABEL_LIMIT) for end in (edge.source, edge.target))
+    title = f"{source} {'→' if edge.directed else '—'} {target}{_weight(graph, edge.weight)}"
+    path = f"M{_points(arrow.curve[:1])}C{_points(arrow.curve[1:])}"
+    head = f'<polygon points="{_points(arrow.head)}" fill="currentColor"/>' if arrow.head else ""
+    return (
+        f'<g class="edge" {link_attributes(key, edge)} color="#66758a"><title>{markup(title)}</title>'
+        # A wide, unseen line that is easy to point at.
+        f'<path d="{path}" fill="none" stroke-width="12" pointer-events="stroke"/>'
+        f'<path d="{path}" fill="none" stroke="currentColor" stroke-width="{graph.line_width(edge)}"/>{head}</g>'
+    )
+
+
+def _node(graph: Graph, key: int, lines: list[str], centre: Point, size: Point) -> str:
+    node, (x, y), (width, height) = graph.nodes[key], centre, size
+    baseline = y - (len(lines) - 1) * LINE_HEIGHT / 2 + FONT_SIZE / 3
+    texts = "".join(
+        f'<text x="{x:.1f}" y="{baseline + row * LINE_HEIGHT:.1f}" text-anchor="middle">{markup(line)}</text>'
+        for row, line in enumerate(lines)
+    )
+    title = one_line(node.label, LABEL_LIMIT) + _weight(graph, node.weight)
+    return (
+        f'<g class="node" data-nodes="{key}"><title>{markup(title)}</title>'
+        f'<rect x="{x - width / 2:.1f}" y="{y - height / 2:.1f}" width="{width:.1f}" height="{height:.1f}" rx="6" '
+        f'fill="#eef1f6" stroke="#aab4c3"/>{texts}</g>'
+    )
+
+
+def _weight(graph: Graph, weight: float | None) -> str:
+    return "" if weight is None else f" ({graph.weight_name} {number(weight)})"
+
+
+def _points(points: Sequence[Point]) -> str:
+    return " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
+
+
+def _size(width: int, height: int) -> str:
+    return f'width="{width}" height="{height}" viewBox="0 0 {width} {height}"'
+
+
+def _text_width(text: str) -> float:
+    """A generous estimate. The reader's fonts decide the real width, so measuring with ours would be no better."""
+    return FONT_SIZE * sum(map(_ems, text))
+
+
+def _ems(character: str) -> float:
+    if unicodedata.category(character) in ("Mn", "Me", "Cf"):
+        return 0
+    if unicodedata.east_asian_width(character) in "WF":
+        return 1.05 if character.isalpha() else 1.3
+    if character in "mwMW@%…\ufffd":
+        return 0.95
+    if character in " fijlrt.,:;'!":
+        return 0.33
+    return 0.75 if character.isupper() else 0.57 if character.isascii() else 0.68

@@ -1,0 +1,156 @@
+"""The page, in a real browser."""
+
+import shutil
+
+import pytest
+from test_render import AWKWARD, awkward, crowded, labelled, make_document, storm
+
+from hf_eventdiff.render import document_html, document_notebook_html
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    executable = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not executable:
+        pytest.skip("needs chromium on PATH")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=executable, args=QUIET)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens HTML as a file. Any script error, refused resource or further request fails the test."""
+    page = browser.new_page(viewport={"width": 1200, "height": 700}, offline=True)
+    path, faults = tmp_path / "page.html", []
+    page.on("pageerror", faults.append)
+    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
+    page.on("request", lambda request: request.url != path.as_uri() and faults.append(request.url))
+
+    def run(content):
+        path.write_text(content, encoding="utf-8")
+        page.goto(path.as_uri())
+        return page
+
+    yield run
+    page.close()
+    assert faults == []
+
+
+def lit(root):
+    return tuple(
+        "".join(root.locator(f".text .{name}").all_text_contents()) for name in ("cause", "effect", "evidence")
+    )
+
+
+def point_at(page, locator):
+    # Playwright takes a level line, whose box has no height, for invisible.
+    box = locator.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+
+
+STORM_LIT = ("storm", "flood", "🌧️ The storm caused a flood.")
+NOTHING_LIT = ("", "", "")
+
+
+def test_pointing_lights_the_evidence_and_a_click_keeps_it(visit):
+    page = visit(document_html([storm()]))
+    arrow, mark = page.locator(".edge").first, page.locator("mark").first
+    background = "element => getComputedStyle(element).backgroundColor"
+    plain = mark.evaluate(background)
+    point_at(page, arrow)
+    assert lit(page) == STORM_LIT and mark.evaluate(background) != plain
+    page.mouse.move(0, 0)
+    assert lit(page) == NOTHING_LIT
+    point_at(page, arrow)
+    page.mouse.down()
+    page.mouse.up()
+    page.mouse.move(0, 0)
+    assert lit(page) == STORM_LIT
+    page.keyboard.press("Escape")
+    assert lit(page) == NOTHING_LIT
+
+
+def test_keyboard(visit):
+    page = visit(document_html([storm()]))
+    page.locator("input").focus()
+    page.keyboard.press("Tab")
+    assert lit(page) == STORM_LIT
+    page.keyboard.press("Enter")
+    page.keyboard.press("Tab")
+    assert lit(page) == ("", "", "🌧️ The storm caused a flood.The flood’s mud led to a closure.")
+    assert page.locator("mark.related").all_text_contents() == ["flood", "closure"]
+    page.locator("input").focus()
+    assert lit(page) == STORM_LIT
+
+
+def test_an_event_lights_its_links(visit):
+    page = visit(document_html([storm()]))
+    page.locator("mark", has_text="storm").hover()
+    assert page.locator("button.lit").all_text_contents() == ["storm → flood 0.91"]
+
+
+def test_slider_starts_with_every_link_and_hides_weak_ones(visit):
+    page = visit(document_html([storm(), labelled()]))
+    assert page.locator("output").text_content() == "0.15"
+    assert page.locator("button:visible").count() == 4
+    page.locator("button", has_text="closure").click()
+    page.locator("input").fill("0.91")
+    assert page.locator("output").text_content() == "0.91"
+    shown = page.locator("button:visible").all_text_contents()
+    assert shown == ["storm → flood 0.91", "power cut → stopped", "cut → stopped"]
+    displays = page.locator(".edge").evaluate_all("edges => edges.map(edge => getComputedStyle(edge).display)")
+    assert [display == "none" for display in displays] == [False, True, False, False]
+    assert "(1 hidden)" in page.locator("h2").first.text_content()
+    assert lit(page) == NOTHING_LIT
+
+
+def test_overlapping_events_light_up_in_their_own_document_only(visit):
+    page = visit(document_html([labelled(), labelled()]))
+    assert page.locator("input").count() == 0
+    first, second = page.locator("section").all()
+    for button, cause in zip(second.locator("button").all(), ["power cut", "cut"], strict=True):
+        button.hover()
+        assert (lit(first), lit(second)) == (NOTHING_LIT, (cause, "stopped", "A power cut stopped it."))
+
+
+def test_far_evidence_is_scrolled_into_view(visit):
+    text = "Nothing happened here. " * 800 + "The storm caused a flood."
+    page = visit(document_html(make_document(text, ["storm", "flood"], [(0, 1)])))
+    page.locator("button").hover()
+    pane, mark = page.locator(".text").bounding_box(), page.locator("mark.cause").bounding_box()
+    assert pane["y"] < mark["y"] < pane["y"] + pane["height"] <= 700
+
+
+def test_text_stays_text_and_fits_its_box(visit):
+    page = visit(document_html(map(awkward, AWKWARD)))
+    shown = list(AWKWARD.values())
+    assert page.locator(".text").all_text_contents() == [f"{text} caused harm" for text in shown]
+    for selector in ("h2 bdi", "button bdi:first-child", '.node[data-nodes="0"] text'):
+        assert page.locator(selector).all_text_contents() == shown
+    assert page.locator("script, b").count() == 1
+    spare = "node => node.querySelector('rect').getBBox().width - node.querySelector('text').getBBox().width"
+    assert min(page.locator(".node").evaluate_all(f"nodes => nodes.map({spare})")) > 0
+
+
+def test_a_crowded_document_says_what_it_leaves_out(visit):
+    page = visit(document_html([crowded(5000)]))
+    assert [page.locator(selector).count() for selector in ("mark", ".edge", "button")] == [400, 300, 2000]
+    assert "300 strongest of 5,000 links. The list shows the 2,000" in page.locator(".note").text_content()
+    undrawn = page.locator("button").first
+    undrawn.focus()
+    assert list(lit(page)[:2]) == undrawn.locator("bdi").all_text_contents()
+
+
+def test_notebook_frame_works_and_cannot_reach_the_notebook(visit):
+    text = '"></iframe>&lt;b>'
+    page = visit('<meta charset="utf-8">' + document_notebook_html([awkward(text)]))
+    _, frame = page.frames
+    frame.locator("button").focus()
+    assert lit(frame) == (text, "harm", f"{text} caused harm")
+    assert (
+        frame.evaluate("() => { try { return parent.document.title } catch (e) { return e.name } }") == "SecurityError"
+    )
