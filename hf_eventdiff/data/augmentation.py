@@ -26,9 +26,11 @@ _DENIALS = {
 
 def labelled_sentences_only(document: Document) -> Document:
     """The document without the sentences that nobody labelled."""
-    if "sentences" not in document:
+    unlabelled = spans_of([span for span in document.get("sentences", ()) if not span.get("labelled", True)])
+    if not unlabelled:
         return document
-    return _excerpt(document, spans_of([span for span in document["sentences"] if span.get("labelled", True)]))
+    sentences = sentences_of(document)
+    return _excerpt(document, [span for span in sentences if not any(a <= span[0] < b for a, b in unlabelled)])
 
 
 def denied_links(document: Document, turn: int = 0) -> Iterator[Document]:
@@ -58,7 +60,8 @@ def _deny(sentence: Document, match: re.Match, wording: str) -> Document | None:
         return None
     denial = match.expand(wording)
     shifts = {index: (len(denial) - len(match[0])) * (side > 0) for index, side in enumerate(sides) if side}
-    return {"text": sentence["text"][:start] + denial + sentence["text"][end:], **_moved(events, shifts, kept)}
+    text = sentence["text"][:start] + denial + sentence["text"][end:]
+    return {"text": text, **_moved({**sentence, "relations": kept}, shifts)}
 
 
 def _excerpt(document: Document, sentences: Sequence[Span]) -> Document:
@@ -73,21 +76,21 @@ def _excerpt(document: Document, sentences: Sequence[Span]) -> Document:
         for index, home in enumerate(sentence_indices(sentences, events))
         if home >= 0 and sentences[home][0] <= events[index][0] and events[index][1] <= sentences[home][1]
     }
-    excerpt = {"text": text, "sentences": new_sentences, **_moved(events, shifts, document["relations"])}
-    if "pairs" in document:
-        new = {old: position for position, old in enumerate(shifts)}
-        excerpt["pairs"] = [[new[a], new[b]] for a, b in document["pairs"] if a in new and b in new]
-    return excerpt
+    return {"text": text, "sentences": new_sentences, **_moved(document, shifts)}
 
 
-def _moved(events: Sequence[Span], shifts: dict[int, int], relations: Sequence[dict]) -> Document:
-    """The events that have a shift, moved by it, and the links between them."""
+def _moved(document: Document, shifts: dict[int, int]) -> Document:
+    """The events that have a shift, moved by it, and the links and listed pairs between them."""
+    events = spans_of(document["events"])
     new = {old: position for position, old in enumerate(shifts)}
-    return {
+    moved: Document = {
         "events": [{"start": events[old][0] + shift, "end": events[old][1] + shift} for old, shift in shifts.items()],
         "relations": [
             {**link, "cause": new[link["cause"]], "effect": new[link["effect"]]}
-            for link in relations
+            for link in document["relations"]
             if link["cause"] in new and link["effect"] in new
         ],
     }
+    if "pairs" in document:
+        moved["pairs"] = [[new[a], new[b]] for a, b in document["pairs"] if a in new and b in new]
+    return moved

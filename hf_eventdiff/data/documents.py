@@ -5,8 +5,9 @@ the fields.
 """
 
 import logging
+import math
 from collections.abc import Mapping, Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import networkx as nx
@@ -42,7 +43,7 @@ def validate_document(record: Any, place: str = "document", labelled: bool = Fal
     if "id" in document:
         place = f"{place} (id {document['id']!r})"
     if "text" not in document:
-        raise InputError(f'{place}: there is no "text" field. The fields are {list(document)}.')
+        raise InputError(f'{place}: "text" is missing or null. The fields are {list(record)}.')
     text = document["text"]
     if not isinstance(text, str):
         raise InputError(f'{place}: "text" must be a string, got {type(text).__name__}.')
@@ -58,6 +59,8 @@ def validate_document(record: Any, place: str = "document", labelled: bool = Fal
             document[field] = [_span(item, text, f"{place}: {noun} {n}") for n, item in enumerate(document[field])]
     if "sentences" in document:
         _check_sentence_order(spans_of(document["sentences"]), place)
+        for number, sentence in enumerate(document["sentences"]):
+            _check_flag(sentence, "labelled", f"{place}: sentence {number}")
     num_events = len(document.get("events", ()))
     if "relations" in document:
         document["relations"] = _relations(document["relations"], num_events, place)
@@ -66,6 +69,8 @@ def validate_document(record: Any, place: str = "document", labelled: bool = Fal
             raise InputError(f"{place}: pair {number} must be the indices of two different events, got {pair!r}.")
         for index in pair:
             _check_event_index(index, num_events, f"{place}: pair {number}")
+    if "pairs" in document:
+        document["pairs"] = [[int(first), int(second)] for first, second in document["pairs"]]
     return document
 
 
@@ -81,13 +86,18 @@ def to_networkx(document: Mapping[str, Any]) -> nx.DiGraph:
     return graph
 
 
+def _is_whole(value: object) -> bool:
+    # pandas writes 4 as 4.0 once a column has held a gap.
+    return is_integer(value) or (isinstance(value, float) and value.is_integer())
+
+
 def _without_nulls(record: Mapping[str, Any]) -> dict[str, Any]:
     # Arrow tables fill absent fields with null.
     return {key: value for key, value in record.items() if value is not None}
 
 
 def _span(item: Any, text: str, place: str) -> dict[str, Any]:
-    if not isinstance(item, Mapping) or not is_integer(item.get("start")) or not is_integer(item.get("end")):
+    if not isinstance(item, Mapping) or not _is_whole(item.get("start")) or not _is_whole(item.get("end")):
         raise InputError(f'{place} must be an object with integer "start" and "end", got {item!r}.')
     start, end = int(item["start"]), int(item["end"])
     if start >= end:
@@ -110,8 +120,14 @@ def _check_sentence_order(spans: list[Span], place: str) -> None:
             raise InputError(f"{place}: sentence {number} starts before sentence {number - 1} ends.")
 
 
+def _check_flag(item: Mapping[str, Any], field: str, place: str) -> None:
+    # The string "false" would count as true.
+    if item.get(field) not in (None, True, False):
+        raise InputError(f'{place}: "{field}" must be true or false, got {item[field]!r}.')
+
+
 def _check_event_index(index: Any, num_events: int, place: str) -> None:
-    if not is_integer(index) or not 0 <= index < num_events:
+    if not _is_whole(index) or not 0 <= index < num_events:
         raise InputError(f"{place} refers to event {index!r}, but the document has {num_events} events, from index 0.")
 
 
@@ -122,6 +138,10 @@ def _relations(items: Sequence[Any], num_events: int, place: str) -> list[dict[s
             raise InputError(f'{place}: relation {number} must be an object with "cause" and "effect", got {item!r}.')
         for role in ("cause", "effect"):
             _check_event_index(item[role], num_events, f"{place}: the {role} of relation {number}")
+        _check_flag(item, "directed", f"{place}: relation {number}")
+        score = item.get("score")
+        if score is not None and not (isinstance(score, Real) and math.isfinite(score)):
+            raise InputError(f'{place}: relation {number}: "score" must be a finite number, got {score!r}.')
         cause, effect = int(item["cause"]), int(item["effect"])
         if (effect, cause) in kept:
             kept[effect, cause]["directed"] = False

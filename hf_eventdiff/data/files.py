@@ -4,6 +4,8 @@ import codecs
 import json
 import logging
 import os
+import re
+import shutil
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from io import TextIOWrapper
@@ -28,6 +30,7 @@ _BINARY_SIGNATURES = {
     b"\x1f\x8b": "a gzip archive",
     **{bytes([0x80, version]): "a pickle" for version in range(2, 6)},
 }
+_JSON_BLANKS = re.compile(r"[ \t\r\n\ufeff]*")
 
 
 def find_files(paths: Iterable[str | os.PathLike], suffixes: Collection[str]) -> Iterator[Path]:
@@ -71,7 +74,7 @@ def _detect_encoding(stream: IO[bytes], place: str) -> str:
     candidates = [encoding for mark, encoding in _BYTE_ORDER_MARKS if head.startswith(mark)][:1]
     if not candidates and b"\0" in head:
         even, odd = head[::2].count(0), head[1::2].count(0)
-        if max(even, odd) < max(4 * min(even, odd), len(head) // 20):
+        if max(even, odd) < max(4 * min(even, odd), len(head) // 20, 2):
             raise InputError(f"{place} holds binary data, not text.")
         candidates = ["utf-16-le" if odd > even else "utf-16-be"]
     if candidates:
@@ -97,43 +100,71 @@ def _first_bad_line(stream: IO[bytes], encoding: str) -> int | None:
     for raw in chain(stream, [b""]):
         try:
             line += decoder.decode(raw, final=not raw).count("\n")
-        except UnicodeError:
-            return line
+        except UnicodeDecodeError as error:
+            # In UTF-16, the bytes before the fault can hold the end of the previous line.
+            return line + error.object[: error.start].decode(encoding, "ignore").count("\n")
     return None
 
 
 def parse_json_records(lines: Iterable[str], place: str) -> Iterator[tuple[str, Any]]:
     """The records of JSON Lines, of a JSON array or of indented JSON, each with its place for error messages."""
-    numbered = ((number, line) for number, line in enumerate(lines, 1))
-    for number, line in numbered:
-        if not line.strip():
+    items = 0
+    for number, value in _json_values(iter(lines), place):
+        if not isinstance(value, list):
+            yield f"{place}, line {number}", value
+            continue
+        for item in value:
+            items += 1
+            yield f"{place}, item {items}", item
+
+
+def _json_values(lines: Iterator[str], place: str) -> Iterator[tuple[int, Any]]:
+    """Each value with the line on which it starts. JSON Lines are read one at a time."""
+    for number, line in enumerate(lines, 1):
+        # Joined files bring their byte order marks along.
+        if not (line := line.lstrip("\ufeff").rstrip()):
             continue
         try:
-            value = _loads(line, place, number)
+            values = list(_decode(line, number, place))
         except json.JSONDecodeError as error:
             # A line that is valid up to its end may start a value that goes on.
-            if error.pos < len(line.rstrip()):
-                raise InputError(
-                    f"{place}, line {number}: not valid JSON: {error.msg} (column {error.colno})."
-                ) from None
-            text = line + "".join(rest for _, rest in numbered)
-            try:
-                value = _loads(text, place, number)
-            except json.JSONDecodeError as inner:
-                cut_short = line.strip() not in ("[", "{") and inner.lineno <= 2
-                at, cause = (number, "the line ends early") if cut_short else (number + inner.lineno - 1, inner.msg)
-                raise InputError(f"{place}, line {at}: not valid JSON: {cause}.") from None
-        if isinstance(value, list):
-            yield from ((f"{place}, item {position}", item) for position, item in enumerate(value, 1))
+            if error.pos < len(line):
+                raise _invalid_json(place, number, error) from None
+            yield from _values_of_many_lines([line, *(rest.rstrip() for rest in lines)], number, place)
         else:
-            yield f"{place}, line {number}", value
+            yield from values
 
 
-def _loads(text: str, place: str, line: int) -> Any:
+def _values_of_many_lines(lines: list[str], first: int, place: str) -> Iterator[tuple[int, Any]]:
     try:
-        return json.loads(text.lstrip("\ufeff"))
-    except RecursionError:
-        raise InputError(f"{place}, line {line}: the JSON is nested too deeply.") from None
+        yield from _decode("\n".join(lines), first, place)
+    except json.JSONDecodeError as error:
+        # In JSON Lines the decoder stumbles on the next record, which is not where the fault is.
+        following = next(filter(None, lines[1:]), "{")
+        if lines[0].startswith("{") and following.startswith("{"):
+            raise InputError(f"{place}, line {first}: not valid JSON: the line ends early.") from None
+        raise _invalid_json(place, first + error.lineno - 1, error) from None
+
+
+def _decode(text: str, line: int, place: str) -> Iterator[tuple[int, Any]]:
+    """The values that follow each other in `text`, as `jq` prints them."""
+    decoder, start, end = json.JSONDecoder(), 0, 0
+    while (blanks := _JSON_BLANKS.match(text, end)) and blanks.end() < len(text):
+        line, start = line + text.count("\n", start, blanks.end()), blanks.end()
+        try:
+            value, end = decoder.raw_decode(text, start)
+        except RecursionError:
+            raise InputError(f"{place}, line {line}: the JSON is nested too deeply.") from None
+        except json.JSONDecodeError:
+            raise
+        except ValueError:
+            raise InputError(f"{place}, line {line}: a number has too many digits.") from None
+        yield line, value
+
+
+def _invalid_json(place: str, line: int, error: json.JSONDecodeError) -> InputError:
+    cause = error.msg.removesuffix(" at").removesuffix(" starting")
+    return InputError(f"{place}, line {line}: not valid JSON: {cause} (column {error.colno}).")
 
 
 def read_json_records(path: str | os.PathLike) -> Iterator[tuple[str, Any]]:
@@ -157,13 +188,15 @@ def refuse_to_overwrite(path: str | os.PathLike, overwrite: bool) -> None:
 @contextmanager
 def atomic_path(path: str | os.PathLike) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` once the block has ended without an error."""
-    path = Path(path)
+    path = Path(path).resolve()  # A symbolic link is written through, not replaced.
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
         yield temporary
         with temporary.open("rb+") as written:
             os.fsync(written.fileno())
+        if path.exists():
+            shutil.copymode(path, temporary)
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)

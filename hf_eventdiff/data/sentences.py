@@ -10,6 +10,9 @@ import sentencex
 from .documents import Span, spans_of
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_LAYOUT = re.compile(r"\s{2,}|[^\S ]")
+_LINE_BREAK = re.compile("\r\n|[\n\r\v\x85\u2028]")
+_LIST_MARKER = re.compile(r"(?:[-*+•◦▪–]|\(?(?:\d{1,2}|[a-z])[.)])\s")
 
 
 def encodable(text: str) -> str:
@@ -19,8 +22,27 @@ def encodable(text: str) -> str:
 
 def split_sentences(text: str, language: str = "en") -> list[Span]:
     """The sentences of `text`, without blanks at their edges. Every other character is in exactly one."""
-    boundaries = sentencex.get_sentence_boundaries(language, encodable(text))
-    return _cut(text, [boundary["start_index"] for boundary in boundaries])
+    # The splitter reads some line ends as part of the sentence and others as its end, so it gets one layout.
+    pieces, plain_starts, starts = [], [0], [0]
+    for blank in _LAYOUT.finditer(text):
+        pieces.append(text[starts[-1] : blank.start()] + _plain_blank(blank))
+        plain_starts.append(plain_starts[-1] + len(pieces[-1]))
+        starts.append(blank.end())
+    plain = "".join(pieces) + text[starts[-1] :]
+
+    offsets = []
+    for boundary in sentencex.get_sentence_boundaries(language, encodable(plain)):
+        piece = bisect_right(plain_starts, boundary["start_index"]) - 1
+        offsets.append(starts[piece] + boundary["start_index"] - plain_starts[piece])
+    return _cut(text, offsets)
+
+
+def _plain_blank(blank: re.Match) -> str:
+    """A paragraph break, a line break before what may be a list item, or a space."""
+    line_breaks = len(_LINE_BREAK.findall(blank[0]))
+    if line_breaks > 1 or "\u2029" in blank[0]:
+        return "\n\n"
+    return "\n" if line_breaks and _LIST_MARKER.match(blank.string, blank.end()) else " "
 
 
 def sentences_of(document: Mapping[str, Any], language: str = "en") -> list[Span]:

@@ -1,10 +1,13 @@
 """Labelled documents by the name of a corpus, a file or a folder."""
 
+import logging
 from pathlib import Path
 
 from ..errors import InputError
 from .document_files import read_documents
 from .documents import Document, validate_document
+
+logger = logging.getLogger(__name__)
 
 
 def load_labelled(
@@ -13,7 +16,9 @@ def load_labelled(
     """All documents of a file or folder, or one split of a corpus."""
     from .corpora import CORPORA, load_corpus
 
-    if source == "-" or Path(source).exists():
+    if source in CORPORA and Path(source).exists():
+        logger.warning("%s is read as the corpus. Write ./%s for the file or folder of that name.", source, source)
+    if source not in CORPORA and (source == "-" or Path(source).exists()):
         documents = list(read_documents([source], labelled=True))
     elif source in CORPORA:
         splits = load_corpus(source, protocol, fold, data_dir)

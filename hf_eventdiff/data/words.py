@@ -35,7 +35,7 @@ def plain_form(word: str) -> str:
 
 
 def covering_words(words: Sequence[Span], spans: Sequence[Span]) -> list[Span]:
-    """The first and last word that each span touches, or the nearest word if it touches none."""
+    """The first and last word that each span touches, or, if it touches none, the next word or else the last."""
     starts, ends = [start for start, _ in words], [end for _, end in words]
     covered = []
     for start, end in spans:

@@ -2,17 +2,20 @@
 
 import hashlib
 import os
-from collections.abc import Iterator, Sequence
+import tarfile
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, ClassVar
 
 import datasets
 
 from ...errors import InputError
+from ..documents import is_integer
 
 # Part of the cache key, since datasets does not notice changes to a builder's code. Raise it when a parser changes.
-PARSER_VERSION = 1
+PARSER_VERSION = 2
 
 _SPAN = {"start": datasets.Value("int32"), "end": datasets.Value("int32")}
 DOCUMENT_FEATURES = datasets.Features(
@@ -73,13 +76,13 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
             raise InputError(f"{name} has no subset {subset!r}. Choose from {list(self.subsets)}.")
         if protocol not in self.protocols:
             raise InputError(f"{name} has no protocol {protocol!r}. Choose from {list(self.protocols)}.")
-        if not 0 <= fold < self.protocols[protocol]:
+        if not is_integer(fold) or not 0 <= fold < self.protocols[protocol]:
             last = self.protocols[protocol] - 1
-            raise InputError(f"The {protocol!r} protocol of {name} has folds 0 to {last}, got {fold}.")
+            raise InputError(f"The {protocol!r} protocol of {name} has folds 0 to {last}, got {fold!r}.")
 
         data_dir = data_dir or os.environ.get("EVENTDIFF_DATA_DIR")
-        folder = Path(data_dir, self.repository.split("/")[1]).resolve() if data_dir else None
-        digest = hashlib.sha256(f"{PARSER_VERSION} {self.commit}".encode())
+        folder = Path(data_dir, self.repository.split("/")[1]).expanduser().resolve() if data_dir else None
+        digest = hashlib.sha256(f"{PARSER_VERSION} {folder or self._archive_url()}".encode())
         if folder:
             files = sorted(self._source_files(folder, subset))
             if not files:
@@ -92,7 +95,7 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
         super().__init__(
             subset=subset,
             protocol=protocol,
-            fold=fold,
+            fold=int(fold),
             folder=str(folder) if folder else None,
             content_hash=digest.hexdigest(),
             **kwargs,
@@ -125,9 +128,12 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
     def _generate_examples(self, split: str) -> Iterator[tuple[int, dict[str, Any]]]:
         yield from enumerate(self._splits[split])
 
+    def _archive_url(self) -> str:
+        host = os.environ.get("EVENTDIFF_CORPUS_MIRROR") or "https://github.com"
+        return f"{host.rstrip('/')}/{self.repository}/archive/{self.commit}.tar.gz"
+
     def _download(self, dl_manager: datasets.DownloadManager) -> Path:
-        host = os.environ.get("EVENTDIFF_CORPUS_MIRROR", "https://github.com").rstrip("/")
-        url = f"{host}/{self.repository}/archive/{self.commit}.tar.gz"
+        url = self._archive_url()
         try:
             archive = dl_manager.download(url)
         except OSError as error:
@@ -135,7 +141,31 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
                 f"Could not download {url} ({type(error).__name__}). Unpack a copy as "
                 f"DIR/{self.repository.split('/')[1]} and set EVENTDIFF_DATA_DIR=DIR."
             ) from error
+        try:
+            _check_archive(archive, url)
+        except InputError:
+            # A proxy's error page would otherwise stay in the cache and fail every later run.
+            if Path(archive).is_relative_to(dl_manager.download_config.cache_dir):
+                Path(archive).unlink()
+            raise
         return Path(dl_manager.extract(archive), f"{self.repository.split('/')[1]}-{self.commit}")
+
+
+def _check_archive(path: str, url: str) -> None:
+    try:
+        with tarfile.open(path) as archive:
+            members = archive.getmembers()
+    except (tarfile.TarError, EOFError, zlib.error, OSError) as error:
+        raise InputError(f"{url} is not a complete tar archive. Try again, or use another mirror.") from error
+    refuse_outside_members((name for member in members for name in (member.name, member.linkname)), url)
+
+
+def refuse_outside_members(names: Iterable[str], place: str) -> None:
+    """Refuse a whole archive for one such name, where `datasets` would skip the member and carry on."""
+    for name in names:
+        path = PureWindowsPath(name)  # Knows both kinds of slash, and drives.
+        if path.anchor or ".." in path.parts:
+            raise InputError(f"{place} is refused: {name!r} points outside the archive's folder.")
 
 
 def shuffled_folds(ids: Sequence[str], num_folds: int) -> dict[str, int]:

@@ -1,5 +1,6 @@
 """Causal-TimeBank."""
 
+import zlib
 from itertools import combinations
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
@@ -8,7 +9,7 @@ from ...errors import InputError
 from ..cat_xml import element_id, parse_cat
 from ..documents import Document, spans_of
 from ..sentences import sentence_indices
-from .base import CorpusBuilder, shuffled_folds
+from .base import CorpusBuilder, refuse_outside_members, shuffled_folds
 
 ARCHIVE = "Causal-TimeBank-CAT.zip"
 NUM_FOLDS = 10
@@ -29,9 +30,10 @@ class CausalTimeBank(CorpusBuilder):
     def _read_splits(self, folder: Path) -> dict[str, list[Document]]:
         try:
             with ZipFile(folder / ARCHIVE) as archive:
+                refuse_outside_members(archive.namelist(), str(folder / ARCHIVE))
                 names = sorted(name for name in archive.namelist() if name.endswith(".xml"))
                 documents = [_read_document(archive.read(name), folder / ARCHIVE / name) for name in names]
-        except BadZipFile as error:
+        except (BadZipFile, zlib.error, FileNotFoundError) as error:
             raise InputError(f"{folder / ARCHIVE}: {error}.") from error
         folds = shuffled_folds([document["id"] for document in documents], NUM_FOLDS)
         held_out = {self.config.fold: "test", (self.config.fold + 1) % NUM_FOLDS: "validation"}

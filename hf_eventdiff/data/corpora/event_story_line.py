@@ -5,10 +5,12 @@ from pathlib import Path
 from ...errors import InputError
 from ..cat_xml import parse_cat
 from ..documents import Document
+from ..files import read_text
 from .base import CorpusBuilder, shuffled_folds
 
 DEVELOPMENT_TOPICS = (37, 41)
 OUTSIDE_BENCHMARK = ("ASPECTUAL", "CAUSATIVE", "PERCEPTION", "REPORTING")
+LINK_TYPES = ("PRECONDITION", "FALLING_ACTION", "null")
 TEXT_FOLDER = "annotated_data/v0.9"
 LINK_FOLDER = "evaluation_format/full_corpus/v0.9/event_mentions_extended"
 
@@ -27,6 +29,9 @@ class EventStoryLine(CorpusBuilder):
 
     def _read_splits(self, folder: Path) -> dict[str, list[Document]]:
         protocol = self.config.protocol
+        # A few documents have no link file, so only a lack of all of them shows a partial copy.
+        if not any(folder.glob(f"{LINK_FOLDER}/*/*.tab")):
+            raise InputError(f"{folder} is incomplete: it holds no links under {LINK_FOLDER}.")
         documents = [
             _read_document(file, folder / LINK_FOLDER / file.parent.name, every_event=protocol == "full")
             for file in sorted(folder.glob(f"{TEXT_FOLDER}/*/*.xml.xml"))
@@ -53,6 +58,8 @@ def _topic(document: Document) -> int:
 
 def _read_document(file: Path, link_folder: Path, every_event: bool) -> Document:
     name = file.name.removesuffix(".xml.xml")
+    if not name.split("_")[0].isdecimal():
+        raise InputError(f"{file}: expected a name that starts with the topic's number, such as 1_1ecbplus.xml.xml.")
     parsed = parse_cat(file.read_bytes(), str(file))
     actions = [markable for markable in parsed.markables if markable.tag.startswith(("ACTION_", "NEG_ACTION_"))]
     events = [action for action in actions if every_event or not action.tag.endswith(OUTSIDE_BENCHMARK)]
@@ -61,11 +68,11 @@ def _read_document(file: Path, link_folder: Path, every_event: bool) -> Document
 
     relations = []
     link_file = link_folder / f"{name}.tab"
-    lines = link_file.read_text("utf-8").splitlines() if link_file.exists() else []
+    lines = read_text(link_file).splitlines() if link_file.exists() else []
     for number, line in enumerate(lines, 1):
         if not (fields := line.split()):
             continue
-        if len(fields) != 3 or not known.issuperset(fields[:2]):
+        if len(fields) != 3 or not known.issuperset(fields[:2]) or fields[2] not in LINK_TYPES:
             raise InputError(f"{link_file}, line {number}: expected two events of {file.name} and a link type.")
         cause, effect, kind = fields
         if kind == "FALLING_ACTION":

@@ -5,8 +5,10 @@ from pathlib import Path
 
 from ...errors import InputError
 from ..documents import Document, validate_document
+from ..files import read_text
 from .base import CorpusBuilder
 
+ROW_TYPES = ("CauseEffect", "EffectCause", "NoRel")
 SPLIT_FOLDERS = {"train": "train", "validation": "dev", "test": "test"}
 
 
@@ -36,13 +38,13 @@ def _read_document(file: Path, listed: bool) -> Document:
     text = ""
     spans: dict[str, tuple[int, int]] = {}
     rows = []
-    for number, line in enumerate(file.read_text("utf-8-sig").split("\n"), 1):
+    for number, line in enumerate(re.split("\r?\n", read_text(file)), 1):
         match line.split("\t"):
             case ["Text", *sentences]:
                 text = "\t".join(sentences)
             case ["Event", name, trigger, _, start] if start.isdecimal() and text.startswith(trigger, int(start)):
                 spans[name] = (int(start), int(start) + len(trigger))
-            case ["Relation", first, second, kind, *_] if first in spans and second in spans:
+            case ["Relation", first, second, kind, *_] if kind in ROW_TYPES and {first, second} <= spans.keys():
                 rows.append((first, second, kind))
             case _ if line.strip():
                 raise InputError(
