@@ -1,11 +1,11 @@
-"""Scoring functions, and `evaluate.Metric` classes over them. The classes load on first use: evaluate is slow to import."""
+"""Scoring functions, and `evaluate.Metric` classes over them, which load on first use: evaluate is slow to import."""
 
 from typing import Any
 
-from .causality import same_sentence_rule, score_causality
+from .causality import fit_threshold, same_sentence_rule, score_causality
 
 _METRIC_CLASSES = ["CausalityF1"]
-__all__ = ["same_sentence_rule", "score_causality", *_METRIC_CLASSES]
+__all__ = ["fit_threshold", "same_sentence_rule", "score_causality", *_METRIC_CLASSES]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,10 +1,12 @@
 """Precision, recall and F1 of causal links and triggers, with counts pooled over documents."""
 
 import logging
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, groupby
+from operator import neg
 from typing import Any
 
 from ..data.documents import Document, Span, spans_of, validate_document
@@ -77,15 +79,19 @@ def fit_threshold(
     """
     outcomes = [outcome for pair in _aligned(predictions, references) for outcome in _outcomes(*pair, language)]
     gold = sum(outcome.count for outcome in outcomes if outcome.gold)
-    ranked = sorted(((o.score, o.count, o.gold) for o in outcomes if o.score is not None), key=lambda row: -row[0])
+    ranked = sorted(((o.score, o.count, o.gold) for o in outcomes if o.score is not None), reverse=True)
+    # Equal scores enter together: no threshold parts them, and any order among them would bias the area.
+    lowest_scores, curve = [], [0.0]
+    predicted, correct, area = 0, 0, 0.0
+    for score, rows in groupby(ranked, key=lambda row: row[0]):
+        before = correct
+        for _, count, is_gold in rows:
+            predicted, correct = predicted + count, correct + count * is_gold
+        area += (correct - before) * correct / predicted
+        lowest_scores.append(score)
+        curve.append(2 * correct / (gold + predicted))
     thresholds = [step / 100 for step in range(99, 2, -1)]
-    f1, predicted, correct, area, position = [], 0, 0, 0.0, 0
-    for threshold in [*thresholds, 0.0]:
-        while position < len(ranked) and ranked[position][0] >= threshold:
-            _, count, is_gold = ranked[position]
-            predicted, correct, position = predicted + count, correct + count * is_gold, position + 1
-            area += count * is_gold * correct / predicted
-        f1.append(2 * correct / max(1, gold + predicted))
+    f1 = [curve[bisect_right(lowest_scores, -threshold, key=neg)] for threshold in [*thresholds, 0.0]]
 
     def merit(index: int) -> tuple[float, float]:
         around = f1[max(0, index - 3) : index + 4]
@@ -129,13 +135,14 @@ def _scored_spans(prediction: Document, reference: Document) -> set[Span]:
 def _links(document: Document) -> dict[frozenset[Span], tuple[Span | None, float]]:
     """The cause (or None) and the score of each linked pair of spans."""
     spans = spans_of(document["events"])
-    return {
-        frozenset((spans[link["cause"]], spans[link["effect"]])): (
-            spans[link["cause"]] if link.get("directed", True) else None,
-            link.get("score", 1.0),
-        )
-        for link in document["relations"]
-    }
+    links: dict[frozenset[Span], tuple[Span | None, float]] = {}
+    for link in document["relations"]:
+        pair = frozenset((spans[link["cause"]], spans[link["effect"]]))
+        cause, score = spans[link["cause"]] if link.get("directed", True) else None, link.get("score", 1.0)
+        # Two events can share a span, and their links can disagree.
+        other_cause, other_score = links.get(pair, (cause, score))
+        links[pair] = (cause if cause == other_cause else None, max(score, other_score))
+    return links
 
 
 def _outcomes(prediction: Document, reference: Document, language: str) -> Iterator[_Outcome]:

@@ -1,12 +1,13 @@
 """The scoring functions as `evaluate.Metric` classes."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import datasets
 import evaluate
 
+from ..errors import InputError
 from .causality import score_causality
 
 
@@ -23,14 +24,28 @@ class _RecordMetric(evaluate.Metric):
 
     def add_batch(self, *, predictions: Sequence[Any], references: Sequence[Any]) -> None:
         """Add some predictions and their references."""
+        if len(predictions) != len(references):
+            raise InputError(f"Got {len(predictions)} predictions for {len(references)} references.")
         super().add_batch(predictions=list(map(self._dump, predictions)), references=list(map(self._dump, references)))
 
-    def add(self, *, prediction: Any, reference: Any) -> None:
-        """Add one prediction and its reference."""
-        self.add_batch(predictions=[prediction], references=[reference])
+    def add(
+        self, *, prediction: Any = None, reference: Any = None, predictions: Any = None, references: Any = None
+    ) -> None:
+        """Add one prediction and its reference. `evaluate.combine` passes them under the plural names."""
+        self.add_batch(
+            predictions=[predictions if prediction is None else prediction],
+            references=[references if reference is None else reference],
+        )
 
     def _dump(self, record: Any) -> str:
-        return json.dumps(record, default=str)
+        return json.dumps(record, default=_plain)
+
+
+def _plain(value: Any) -> Any:
+    """NumPy numbers and dataset rows keep their meaning. Other fields, such as dates, are not scored."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 class CausalityF1(_RecordMetric):
