@@ -2,7 +2,7 @@ import copy
 
 import pytest
 
-from hf_eventdiff.data.augmentation import denied_links, labelled_sentences_only
+from hf_eventdiff.data.augmentation import denied_links, labelled_sentences_only, split_links
 from hf_eventdiff.data.documents import spans_of, validate_document
 from hf_eventdiff.data.sources import load_labelled
 
@@ -86,6 +86,19 @@ def test_a_denial_keeps_the_links_on_one_side_and_drops_the_connective():
 )
 def test_no_denial_without_a_link_across_a_connective(document):
     assert list(denied_links(document)) == []
+
+
+@pytest.mark.parametrize(
+    ("text", "split"),
+    [
+        ("We saw floods, due to rain.", "We saw floods. This was due to rain."),
+        ("We had rain, which led to floods.", "We had rain. This led to floods."),
+        ("The floods were caused by rain.", None),
+    ],
+)
+def test_a_link_is_spread_over_two_sentences(text, split):
+    derived = [(new["text"], links(new)) for new in split_links(labelled(text, "rain floods", [(0, 1)]))]
+    assert derived == ([(split, [("rain", "floods")])] if split else [])
 
 
 def test_turns_vary_the_wording():

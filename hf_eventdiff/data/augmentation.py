@@ -22,6 +22,24 @@ _DENIALS = {
     r"(?:led to|resulted in|leading to|resulting in)": ("did not lead to", "did not result in", "had no effect on"),
     r"(?:caused|causing|triggered|prompted|sparked)(?! by)": ("did not cause", "did not trigger", "played no part in"),
 }
+# A connective that joins two clauses, and ways to start a new sentence in its place.
+_BREAKS = {
+    r"(?<!not )(?<!was )(?<!is )(?:, )?(?:due to|because of|as a result of|owing to|(?<!were )caused by)": (
+        ". This was due to",
+        ". The cause was",
+        ". It was caused by",
+        ". This happened because of",
+        ". The reason was",
+    ),
+    r"(?:, )?because(?! of)": (". This was because", ". The reason was that"),
+    r"(?:, )?(?:leading to|resulting in|causing|(?:which|and) (?:led to|caused|resulted in))": (
+        ". This led to",
+        ". That caused",
+        ". The result was",
+        ". This resulted in",
+    ),
+    r", (?:and )?(?:so|thus|therefore)": (". As a result,", ". Consequently,"),
+}
 
 
 def labelled_sentences_only(document: Document) -> Document:
@@ -41,27 +59,43 @@ def denied_links(document: Document, turn: int = 0) -> Iterator[Document]:
     Args:
         turn: Picks among the wordings of a denial.
     """
+    for sentence, denied, crossing in _rewordings(document, _DENIALS, turn):
+        yield sentence
+        yield {**denied, "relations": [link for link in denied["relations"] if link not in crossing]}
+
+
+def split_links(document: Document, turn: int = 0) -> Iterator[Document]:
+    """Each English sentence that states a link with a connective, cut there into two sentences that still state it.
+
+    MECI has few links across sentences, so a model trained on it overlooks "This led to".
+    """
+    return (split for _, split, crossing in _rewordings(document, _BREAKS, turn) if crossing)
+
+
+def _rewordings(
+    document: Document, table: dict[str, tuple[str, ...]], turn: int
+) -> Iterator[tuple[Document, Document, list[dict]]]:
+    """Sentences with a link at a connective: each as it is, reworded, and the reworded one's links across it."""
     for span in sentences_of(document):
         sentence = _excerpt(document, [span])
-        for pattern, wordings in _DENIALS.items():
-            match = re.search(rf"\b{pattern}\b", sentence["text"])
-            if match and (denied := _deny(sentence, match, wordings[turn % len(wordings)])):
-                turn += 1
-                yield from (sentence, denied)
-                break
-
-
-def _deny(sentence: Document, match: re.Match, wording: str) -> Document | None:
-    start, end = match.span()
-    events = spans_of(sentence["events"])
-    sides = [-1 if event_end <= start else 1 if event_start >= end else 0 for event_start, event_end in events]
-    kept = [link for link in sentence["relations"] if sides[link["cause"]] == sides[link["effect"]] != 0]
-    if len(kept) == len(sentence["relations"]):
-        return None
-    denial = match.expand(wording)
-    shifts = {index: (len(denial) - len(match[0])) * (side > 0) for index, side in enumerate(sides) if side}
-    text = sentence["text"][:start] + denial + sentence["text"][end:]
-    return {"text": text, **_moved({**sentence, "relations": kept}, shifts)}
+        text, events = sentence["text"], spans_of(sentence["events"])
+        for pattern, wordings in table.items():
+            if not (match := re.search(rf"(?<![a-z])(?:{pattern})\b|(?=, )(?:{pattern})\b", text)):
+                continue
+            sides = [-1 if end <= match.start() else 1 if start >= match.end() else 0 for start, end in events]
+            if all(sides[link["cause"]] == sides[link["effect"]] != 0 for link in sentence["relations"]):
+                continue
+            wording = match.expand(wordings[turn % len(wordings)])
+            shifts = {index: (len(wording) - len(match[0])) * (side > 0) for index, side in enumerate(sides) if side}
+            reworded = {"text": text[: match.start()] + wording + text[match.end() :], **_moved(sentence, shifts)}
+            left = [side < 0 for side in sides if side]
+            yield (
+                sentence,
+                reworded,
+                [link for link in reworded["relations"] if left[link["cause"]] != left[link["effect"]]],
+            )
+            turn += 1
+            break
 
 
 def _excerpt(document: Document, sentences: Sequence[Span]) -> Document:

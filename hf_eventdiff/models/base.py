@@ -67,8 +67,8 @@ class EventDiffModel(PreTrainedModel):
             ) from error
         if missing := sorted(info["missing_keys"]):
             raise InputError(
-                f"{pretrained_model_name_or_path} is not a whole {cls.__name__} checkpoint: {len(missing)} weights are "
-                f"missing, such as {missing[0]}."
+                f"{pretrained_model_name_or_path} is not a whole {cls.__name__} checkpoint: "
+                f"{len(missing)} weights are missing, such as {missing[0]}."
             )
         return (model, info) if wants_info else model
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from accelerate.utils import set_seed
 
-from ..data.augmentation import denied_links, labelled_sentences_only
+from ..data.augmentation import denied_links, labelled_sentences_only, split_links
 from ..data.documents import Document
 from ..data.files import write_json
 from ..data.sources import load_labelled
@@ -41,7 +41,7 @@ class DataSource(Settings):
         weight: The weight of its pairs in the loss.
         repeat: How often an epoch holds each of its documents.
         labelled_sentences_only: Leave out the sentences that nobody labelled.
-        denials: Add copies of its sentences in which a stated link is denied.
+        rewordings: Add copies of its sentences with a stated link denied, or spread over two sentences.
     """
 
     source: str
@@ -51,7 +51,7 @@ class DataSource(Settings):
     weight: float = 1.0
     repeat: int = 1
     labelled_sentences_only: bool = False
-    denials: bool = False
+    rewordings: bool = False
 
 
 @dataclass(kw_only=True)
@@ -160,10 +160,10 @@ def train_causality(recipe: CausalityRecipe) -> dict[str, Any]:
 def _examples(collator: DiffusECICollator, source: DataSource, documents: list[Document]) -> list[CausalityExample]:
     if source.labelled_sentences_only:
         documents = [labelled_sentences_only(document) for document in documents]
-    turns = enumerate(documents * source.repeat if source.denials else [])
-    denials = [new for turn, document in turns for new in denied_links(document, turn)]
+    turns = enumerate(documents * source.repeat if source.rewordings else [])
+    reworded = [new for turn, old in turns for reword in (denied_links, split_links) for new in reword(old, turn)]
 
     def prepare(some: list[Document]) -> list[CausalityExample]:
         return [example for document in some for example in collator.examples(document, source.style, source.weight)]
 
-    return prepare(documents) * source.repeat + prepare(denials)
+    return prepare(documents) * source.repeat + prepare(reworded)

@@ -118,7 +118,7 @@ def train(
         with accelerator.autocast(), torch.no_grad():
             scores = {"step": step, **validate()}
         progress["history"].append(scores)
-        if progress["best"] is None or scores[metric] > progress["best"][metric]:
+        if progress["best"] is None or scores[metric] >= progress["best"][metric]:
             progress["best"], state.best = scores, clone_weights(state.weights)
         copy_weights(current, state.weights)
         model.train()

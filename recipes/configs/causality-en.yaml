@@ -4,16 +4,16 @@ encoder: FacebookAI/roberta-base
 encoder_revision: e2da8e2f811d1448a5b465c236feacd80ffbac7b
 encoder_settings: {hidden_dropout_prob: 0.0, attention_probs_dropout_prob: 0.0}
 train:
-  - {source: meci-en, repeat: 2, denials: true}
+  - {source: meci-en, repeat: 3, rewordings: true}
   # ESL links far more pairs than MECI does, so it trains output layers of its own.
   - {source: esl, protocol: full, style: 1, weight: 0.3, labelled_sentences_only: true}
 validation: [meci-en]
 lora_rank: 16
 lora_layers: 8
-num_train_epochs: 2
-per_device_train_batch_size: 2
+num_train_epochs: 1
+per_device_train_batch_size: 3
 learning_rate: 5e-4
 head_learning_rate: 1e-3
 ema_decay: 0.99
-eval_steps: 200
+eval_steps: 130
 mixed_precision: bf16  # Use `no` on a CPU without bfloat16 instructions.

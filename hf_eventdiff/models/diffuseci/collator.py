@@ -18,10 +18,10 @@ from .labels import (
     FORWARD,
     IGNORED,
     INSIDE,
+    LABEL_SENTENCES,
     NO_LINK,
     OUTSIDE,
     encode_label_sentences,
-    label_sentence,
 )
 from .tokenization import (
     TokenizedDocument,
@@ -146,12 +146,13 @@ class DiffusECICollator:
 
     def _pair_batch(self, examples: list[CausalityExample]) -> dict[str, Any]:
         pairs, sentences = [], []
+        templates = LABEL_SENTENCES.get(self.config.language, LABEL_SENTENCES["en"])
         for example in examples:
             document = example.tokens.document
             for (first, second), label in zip(example.pairs, example.labels, strict=True):
                 pairs.append((example.tokens, example.events[first], example.events[second]))
                 spans = spans_of([document["events"][first], document["events"][second]])
-                sentences.append(label_sentence(label != NO_LINK, *(document["text"][a:b] for a, b in spans)))
+                sentences.append((templates[label != NO_LINK], [document["text"][start:end] for start, end in spans]))
         batch: dict[str, Any] = self.pair_inputs(pairs)
         if self.config.label_events:
             batch["sentence_inputs"] = encode_label_sentences(sentences, self.tokenizer, self.config.window_size)

@@ -17,7 +17,7 @@ class DiffusECIConfig(EventDiffConfig):
         encoder_name_or_path: Where the encoder's pretrained weights and tokenizer came from.
         encoder_revision: The commit of that repository.
         adapter: The LoRA settings of a checkpoint that holds only an adapter and heads, else `None`.
-        language: The language code for sentence splitting.
+        language: The language code for sentence splitting, and for label sentences (English if it has none).
         context: `"document"` encodes each text once, finds triggers, and filters pairs before the denoiser.
             `"pair"` encodes the sentences around each pair, and needs given events.
         window_size: The most tokens that the encoder reads at once.

@@ -14,35 +14,44 @@ OUTSIDE, BEGIN, INSIDE = range(3)
 NUM_TAGS = 3
 NUM_LABEL_VECTORS = 9
 
-# For the representation of each class, in the order of the classes.
+# The paper's sentence for an unlinked and a linked pair. Each has nine words, and "+" marks the conjunction.
+LABEL_SENTENCES = {
+    "en": ("There is no causal relation between {0} +and {1}", "There is a causal relation between {0} +and {1}"),
+    "da": ("Der er ingen kausal sammenhæng mellem {0} +og {1}", "Der er en kausal sammenhæng mellem {0} +og {1}"),
+    "es": ("No existe una relación causal entre {0} +y {1}", "Sí existe una relación causal entre {0} +y {1}"),
+    "tr": (
+        "Burada {0} +ile {1} arasında nedensel bir ilişki yoktur",
+        "Burada {0} +ile {1} arasında nedensel bir ilişki vardır",
+    ),
+    "ur": ("{0} +اور {1} کے درمیان سببی تعلق نہیں ہے", "{0} +اور {1} کے درمیان سببی تعلق موجود ہے"),
+}
+# One sentence for each class, without event words.
 CLASS_SENTENCES = (
-    ["There", "is", "no", "causal", "relation", "between", "this", "and", "that"],
-    ["There", "is", "a", "causal", "relation", "from", "this", "to", "that"],
-    ["There", "is", "a", "causal", "relation", "from", "that", "to", "this"],
+    "There is no causal relation between this +and that",
+    "There is a causal relation from this +to that",
+    "There is a causal relation from that +to this",
 )
 
 
-def label_sentence(linked: bool, first: str, second: str) -> list[str]:
-    """The paper's sentence, as nine words. An event of several words counts as one."""
-    return ["There", "is", "a" if linked else "no", "causal", "relation", "between", first, "and", second]
-
-
 def encode_label_sentences(
-    sentences: Sequence[Sequence[str]], tokenizer: PreTrainedTokenizerBase, max_length: int
+    sentences: Sequence[tuple[str, Sequence[str]]], tokenizer: PreTrainedTokenizerBase, max_length: int
 ) -> dict[str, torch.Tensor]:
-    """Encoder inputs, and the positions of the nine vectors that represent each sentence.
+    """Encoder inputs for templates and their events, and the positions of the nine vectors that represent each.
 
-    The paper wants nine vectors, the first for [CLS], from a sentence of nine words. We leave out "and".
+    The paper wants nine vectors, the first for [CLS], from a sentence of nine words. The conjunction gets none.
     """
     windows, positions = [], []
-    for sentence in sentences:
+    for template, events in sentences:
+        slots = template.split()
+        words = [slot.removeprefix("+").format(*events) for slot in slots]
         ids: list[int] = []
         starts = [0]
-        for pieces in tokenize_words(sentence, tokenizer):
-            starts.append(len(ids) + 1)
+        for slot, pieces in zip(slots, tokenize_words(words, tokenizer), strict=True):
+            if not slot.startswith("+"):
+                starts.append(len(ids) + 1)
             ids += pieces[: max_length // 4]
         windows.append(ids)
-        positions.append(starts[:-2] + starts[-1:])
+        positions.append(starts)
     input_ids, attention_mask = pad_windows(windows, tokenizer)
     return {"input_ids": input_ids, "attention_mask": attention_mask, "positions": torch.tensor(positions)}
 

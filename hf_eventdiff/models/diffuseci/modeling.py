@@ -1,6 +1,7 @@
 """The DiffusECI model."""
 
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -297,7 +298,7 @@ class DiffusECIForEventCausality(EventDiffModel):
             losses = (losses + pair_loss(first_logits, labels)) / 2
         return losses.index_add(0, kept, extra), logits
 
-    def _describer(self, encoding: Encoding, events: torch.Tensor) -> Any:
+    def _describer(self, encoding: Encoding, events: torch.Tensor) -> Callable[..., torch.Tensor]:
         """A function from pairs and styles to the vectors that condition the denoiser: `(pairs, vectors, size)`."""
         if not self.reads_documents:
             return lambda pairs, _: encoding.hidden[events[pairs, 0]]
@@ -338,7 +339,7 @@ class DiffusECIForEventCausality(EventDiffModel):
         return hidden.take_along_dim(positions[..., None], dim=1)
 
     def _compute_class_representations(self, tokenizer: PreTrainedTokenizerBase) -> None:
-        sentences = CLASS_SENTENCES[: self.config.num_classes]
+        sentences = [(sentence, ()) for sentence in CLASS_SENTENCES[: self.config.num_classes]]
         vectors = self._encode_sentences(**encode_label_sentences(sentences, tokenizer, self.config.window_size))
         if self.config.label_size:
             # Raw representations differ far less than the noise does: keep only their differences, at unit scale.

@@ -1,0 +1,27 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo test lint
+
+demo: .venv/.package
+	@$(BIN)/eventdiff causality examples/storm.txt --format text
+
+test: .venv/.tests
+	$(BIN)/python -m pytest
+
+lint: .venv/.tests
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.package: setup.cfg constraints.txt | $(BIN)/python
+	$(INSTALL) .
+	@touch $@
+
+.venv/.tests: setup.cfg constraints.txt | $(BIN)/python
+	$(INSTALL) '.[test]'
+	@touch $@ .venv/.package

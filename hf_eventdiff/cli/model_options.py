@@ -1,0 +1,55 @@
+"""The flags of every command that runs the causality pipeline."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from transformers import AutoConfig, pipeline
+from transformers.utils import logging
+
+from ..errors import InputError
+from ..hub.bundled import bundled_names, resolve_model
+from ..models.diffuseci import DiffusECIForEventCausality
+from ..pipelines import EventCausalityPipeline
+
+_OPTIONS = {
+    "threshold": (float, "the lowest score of a link (default: the model's)"),
+    "trigger_threshold": (float, "the lowest score of an event (default: the model's)"),
+    "max_pair_distance": (int, "the most words between two linked events (default: the model's)"),
+    "num_inference_steps": (int, "denoising steps (default: the model's)"),
+    "language": (str, "the language code for sentence splitting (default: the model's)"),
+    "batch_size": (int, "documents read together (default: 8)"),
+    "device": (str, "cpu, cuda, cuda:1, ... (default: the best there is)"),
+    "seed": (int, "the random seed (default: 0)"),
+}
+
+
+def add_model_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("causality model")
+    group.add_argument("--model", default="causality-en", help="a bundled name, a folder or a Hub id (%(default)s)")
+    for name, (kind, description) in _OPTIONS.items():
+        group.add_argument(f"--{name.replace('_', '-')}", type=kind, help=description)
+
+
+def load_pipeline(args: argparse.Namespace) -> EventCausalityPipeline:
+    model = resolve_model(args.model)
+    if not Path(model).is_dir() and (Path(model).is_absolute() or model.startswith(".") or model.count("/") != 1):
+        raise InputError(f"{model} is not a folder, a Hub id (org/name) or one of {bundled_names()}.")
+    if (Path(model).is_dir() and not Path(model, "config.json").exists()) or (
+        AutoConfig.from_pretrained(model).model_type != "diffuseci"
+    ):
+        raise InputError(f"{model} does not hold a trained causality model.")
+    options = {name: value for name in _OPTIONS if (value := getattr(args, name)) is not None}
+    return pipeline("event-causality", model=_load_quietly(model), **options)
+
+
+def _load_quietly(model: str) -> DiffusECIForEventCausality:
+    # Loaded here because `pipeline` would bury an error's message in tracebacks.
+    showed_bars = logging.is_progress_bar_enabled()
+    if not sys.stderr.isatty():
+        logging.disable_progress_bar()
+    try:
+        return DiffusECIForEventCausality.from_pretrained(model)
+    finally:
+        if showed_bars:
+            logging.enable_progress_bar()
