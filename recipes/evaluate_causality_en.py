@@ -10,6 +10,7 @@ from hf_eventdiff.cli.model_options import add_model_arguments, load_pipeline
 from hf_eventdiff.data.documents import Document
 from hf_eventdiff.data.files import write_json
 from hf_eventdiff.data.sources import load_labelled
+from hf_eventdiff.metrics import score_causality
 from hf_eventdiff.pipelines import EventCausalityPipeline
 from hf_eventdiff.pipelines.evaluation import evaluate_causality, predict
 from hf_eventdiff.training.provenance import describe_environment
@@ -59,6 +60,10 @@ def main() -> None:
         results["sentences_check"] = score_sentences(pipe, RECIPES / "data/sentences_check.jsonl")
         results["meci_test_all_pairs"] = evaluate_causality(pipe, load_labelled("meci-en", "test"))
         results["meci_test_listed"] = evaluate_causality(pipe, load_labelled("meci-en", "test", "listed"))
+        pipe.model.config.filter_threshold, usual = 2.0, pipe.model.config.filter_threshold  # No pair passes.
+        documents = load_labelled("meci-en", "test")
+        results["meci_test_without_denoiser"] = score_causality(predict(pipe, documents), documents)
+        pipe.model.config.filter_threshold = usual
         results["esl_topics_37_41"] = evaluate_causality(pipe, load_labelled("esl", "validation"))
     write_json(args.output, results)
 

@@ -2,7 +2,7 @@ import copy
 
 import pytest
 
-from hf_eventdiff.data.augmentation import denied_links, labelled_sentences_only, split_links
+from hf_eventdiff.data.augmentation import denied_links, labelled_sentences_only, split_links, unrelated_pairs
 from hf_eventdiff.data.documents import spans_of, validate_document
 from hf_eventdiff.data.sources import load_labelled
 
@@ -99,6 +99,13 @@ def test_no_denial_without_a_link_across_a_connective(document):
 def test_a_link_is_spread_over_two_sentences(text, split):
     derived = [(new["text"], links(new)) for new in split_links(labelled(text, "rain floods", [(0, 1)]))]
     assert derived == ([(split, [("rain", "floods")])] if split else [])
+
+
+def test_unrelated_sentences_keep_their_own_links_only():
+    documents = [labelled("Rain caused floods.", "Rain floods", [(0, 1)]), labelled("Prices fell.", "fell", [])]
+    derived = list(unrelated_pairs(documents, 20))
+    assert {new["text"] for new in derived} == {"Rain caused floods. Prices fell.", "Prices fell. Rain caused floods."}
+    assert all(links(new) == [("Rain", "floods")] and "fell" in triggers(new) for new in derived)
 
 
 def test_turns_vary_the_wording():

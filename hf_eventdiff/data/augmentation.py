@@ -1,11 +1,13 @@
 """Training documents derived from labelled ones."""
 
+import random
 import re
 from collections.abc import Iterator, Sequence
 
 from .documents import Document, Span, spans_of
 from .sentences import sentence_indices, sentences_of
 
+SHORT_SENTENCE_CHARACTERS = 90
 _BE = r"(?:was|were|is|are)"
 # A plain statement of cause, and ways to deny it.
 _DENIALS = {
@@ -70,6 +72,35 @@ def split_links(document: Document, turn: int = 0) -> Iterator[Document]:
     MECI has few links across sentences, so a model trained on it overlooks "This led to".
     """
     return (split for _, split, crossing in _rewordings(document, _BREAKS, turn) if crossing)
+
+
+def unrelated_pairs(documents: Sequence[Document], count: int, seed: int = 0) -> Iterator[Document]:
+    """Texts made of two short sentences from different documents, with no link between them.
+
+    In a corpus, neighbouring sentences are always about one story. In a log or a digest they are not.
+    """
+    short = [
+        (number, sentence)
+        for number, document in enumerate(documents)
+        for span in sentences_of(document)
+        if span[1] - span[0] <= SHORT_SENTENCE_CHARACTERS and (sentence := _excerpt(document, [span]))["events"]
+    ]
+    rng = random.Random(seed)
+    for _ in range(count if short else 0):
+        (first_source, first), (second_source, second) = rng.choices(short, k=2)
+        if first_source == second_source:
+            continue
+        shift, known = len(first["text"]) + 1, len(first["events"])
+        yield {
+            "text": f"{first['text']} {second['text']}",
+            "events": first["events"]
+            + [{"start": a + shift, "end": b + shift} for a, b in spans_of(second["events"])],
+            "relations": first["relations"]
+            + [
+                {**link, "cause": link["cause"] + known, "effect": link["effect"] + known}
+                for link in second["relations"]
+            ],
+        }
 
 
 def _rewordings(

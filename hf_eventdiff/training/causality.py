@@ -7,7 +7,7 @@ from typing import Any
 
 from accelerate.utils import set_seed
 
-from ..data.augmentation import denied_links, labelled_sentences_only, split_links
+from ..data.augmentation import denied_links, labelled_sentences_only, split_links, unrelated_pairs
 from ..data.documents import Document
 from ..data.files import write_json
 from ..data.sources import load_labelled
@@ -19,12 +19,11 @@ from ..models.diffuseci.collator import CausalityExample
 from ..pipelines import EventCausalityPipeline
 from ..pipelines.evaluation import evaluate_causality, predict
 from .arguments import LoopArguments, Settings
-from .loop import make_accelerator, train
+from .loop import RESULTS_NAME, make_accelerator, refuse_finished_run, train
 from .provenance import describe_environment, hash_records
 
 logger = logging.getLogger(__name__)
 
-RESULTS_NAME = "results.json"
 # Low enough to rank nearly every link, and high enough to keep validation quick.
 LOWEST_RANKED_SCORE = 0.005
 
@@ -41,7 +40,8 @@ class DataSource(Settings):
         weight: The weight of its pairs in the loss.
         repeat: How often an epoch holds each of its documents.
         labelled_sentences_only: Leave out the sentences that nobody labelled.
-        rewordings: Add copies of its sentences with a stated link denied, or spread over two sentences.
+        rewordings: Add copies of its sentences with a stated link denied, spread over two sentences, or
+            beside an unrelated sentence.
     """
 
     source: str
@@ -105,8 +105,7 @@ class CausalityRecipe(LoopArguments):
 def train_causality(recipe: CausalityRecipe) -> dict[str, Any]:
     """Run a recipe. `output_dir` then holds a model that `pipeline` loads, its `adapter/` and `results.json`."""
     output = Path(recipe.output_dir)
-    if (output / RESULTS_NAME).exists():
-        raise InputError(f"{output} already holds a finished model. Choose another output folder, or delete it.")
+    refuse_finished_run(output)
     accelerator = make_accelerator(recipe)
     environment = describe_environment()
     with accelerator.main_process_first():
@@ -162,6 +161,7 @@ def _examples(collator: DiffusECICollator, source: DataSource, documents: list[D
         documents = [labelled_sentences_only(document) for document in documents]
     turns = enumerate(documents * source.repeat if source.rewordings else [])
     reworded = [new for turn, old in turns for reword in (denied_links, split_links) for new in reword(old, turn)]
+    reworded += unrelated_pairs(documents, len(reworded) // 2)
 
     def prepare(some: list[Document]) -> list[CausalityExample]:
         return [example for document in some for example in collator.examples(document, source.style, source.weight)]

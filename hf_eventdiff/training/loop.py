@@ -23,8 +23,17 @@ from .checkpoints import CHECKPOINT_NAME, RunState, clone_weights, copy_weights
 
 logger = logging.getLogger(__name__)
 
+RESULTS_NAME = "results.json"
 # Settings that may change when a run is resumed, because the weights do not depend on them.
 _FREE_SETTINGS = ("output_dir", "data_dir", "save_steps", "logging_steps", "report_to", "use_cpu")
+
+
+def refuse_finished_run(output: Path) -> None:
+    """A folder with a checkpoint and no results is an unfinished run. Any other model there is somebody's work."""
+    if (output / RESULTS_NAME).exists() or (
+        (output / "config.json").exists() and not (output / CHECKPOINT_NAME).exists()
+    ):
+        raise InputError(f"{output} already holds a finished model. Choose another output folder, or delete it.")
 
 
 def make_accelerator(args: LoopArguments) -> Accelerator:

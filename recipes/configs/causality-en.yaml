@@ -14,6 +14,7 @@ num_train_epochs: 1
 per_device_train_batch_size: 3
 learning_rate: 5e-4
 head_learning_rate: 1e-3
-ema_decay: 0.99
-eval_steps: 130
+model: {dropout: 0.2}
+ema_decay: 0.995
+eval_steps: 155
 mixed_precision: bf16  # Use `no` on a CPU without bfloat16 instructions.

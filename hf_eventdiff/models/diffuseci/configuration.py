@@ -23,6 +23,7 @@ class DiffusECIConfig(EventDiffConfig):
         window_size: The most tokens that the encoder reads at once.
         window_overlap: The tokens of the previous window that a window of a document starts with.
         context_sentences: The sentences kept on each side of an event when `context` is `"pair"`.
+        middle_layer: Put the output of the block at this share of the encoder's depth beside its last output.
         max_pair_distance: The most words between two events that are still scored. `None` scores every pair.
         predict_direction: Whether the classes tell cause from effect.
         num_annotation_styles: Output layers for corpora that were labelled to different guidelines. Predictions
@@ -57,6 +58,7 @@ class DiffusECIConfig(EventDiffConfig):
     window_size: int = 256
     window_overlap: int = 40
     context_sentences: int = 2
+    middle_layer: float | None = 0.67
     max_pair_distance: int | None = 256
     predict_direction: bool = True
     num_annotation_styles: int = 1
@@ -97,6 +99,7 @@ class DiffusECIConfig(EventDiffConfig):
         paper = {
             "context": "pair",
             "window_size": 512,
+            "middle_layer": None,
             "max_pair_distance": None,
             "predict_direction": False,
             "pair_size": 768,

@@ -14,7 +14,7 @@ class Encoding:
     """The encoder's view of a batch.
 
     Attributes:
-        hidden: The vector of each token, shape `(tokens, hidden_size)`.
+        hidden: The vector of each token, shape `(tokens, size)`.
         tokens: The window, the position in it and the sentence of each token, shape `(tokens, 3)`.
         token_ids: The id of each token.
         attention: For each window, a square of rows for its anchors (the positions that may start an event), holding
@@ -45,30 +45,36 @@ def encode_windows(
     input_ids: torch.Tensor,
     attention_mask: torch.Tensor,
     tokens: torch.Tensor,
+    middle_layer: float | None,
     find_anchors: Callable[[torch.Tensor, torch.Tensor], torch.Tensor] | None,
 ) -> Encoding:
     """Encode windows a few at a time, so that full attention maps never pile up.
 
     Args:
+        middle_layer: The share of the encoder's depth whose output goes beside the last one, if any.
         find_anchors: Takes the indices of some windows and their hidden states, and marks their anchors. With
             `None`, no attention is kept.
     """
     config = encoder.config
     windows, positions, _ = tokens.unbind(-1)
     zeros = torch.zeros((), dtype=encoder.dtype, device=input_ids.device)
-    hidden = zeros.new_zeros(len(tokens), config.hidden_size)
+    hidden = zeros.new_zeros(len(tokens), config.hidden_size * (2 if middle_layer else 1))
     attention = [zeros.new_zeros(1, config.num_hidden_layers * config.num_attention_heads)]
     slots, first_rows = torch.full_like(input_ids, -1), input_ids.new_zeros(len(input_ids))
     num_rows = 1
     for group, length in _groups_of_like_length(attention_mask.sum(1)):
         mask = attention_mask[group, :length]
-        output = encoder(input_ids[group, :length], attention_mask=mask, output_attentions=find_anchors is not None)
+        wanted = {"output_attentions": find_anchors is not None, "output_hidden_states": bool(middle_layer)}
+        output = encoder(input_ids[group, :length], attention_mask=mask, **wanted)
+        states = output.last_hidden_state
+        if middle_layer:
+            states = torch.cat([states, output.hidden_states[round(middle_layer * config.num_hidden_layers)]], dim=-1)
         rank = torch.full_like(first_rows, -1).index_copy(0, group, torch.arange(len(group), device=group.device))
         here = rank[windows] >= 0
-        hidden[here] = output.last_hidden_state[rank[windows[here]], positions[here]].to(hidden.dtype)
+        hidden[here] = states[rank[windows[here]], positions[here]].to(hidden.dtype)
         if find_anchors is None:
             continue
-        anchors = find_anchors(group, output.last_hidden_state) & mask.bool()
+        anchors = find_anchors(group, states) & mask.bool()
         anchors[:, 0] = False
         slots[group, :length] = anchors.cumsum(1) * anchors - 1
         sizes = anchors.sum(1) ** 2

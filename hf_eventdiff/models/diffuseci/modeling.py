@@ -69,12 +69,13 @@ class DiffusECIForEventCausality(EventDiffModel):
         shape = self.encoder.config
         self.reads_documents = config.context == "document"
         num_logits = config.num_annotation_styles * config.num_classes
-        condition_shape = (2, shape.hidden_size)
+        token_size = shape.hidden_size * (2 if config.middle_layer else 1)
+        condition_shape = (2, token_size)
         if self.reads_documents:
             self.encoder.set_attn_implementation("eager")  # The only kind that returns attention maps.
-            self.trigger_head = nn.Linear(shape.hidden_size, config.num_annotation_styles * NUM_TAGS)
+            self.trigger_head = nn.Linear(token_size, config.num_annotation_styles * NUM_TAGS)
             num_maps = shape.num_hidden_layers * shape.num_attention_heads
-            self.pair_features = PairFeatures(config, shape.hidden_size, num_maps)
+            self.pair_features = PairFeatures(config, token_size, num_maps)
             self.pair_filter = _feed_forward(config.pair_size, config, num_logits)
             condition_shape = (1, config.pair_size)
         label_shape = (1, config.label_size) if config.label_size else (NUM_LABEL_VECTORS, shape.hidden_size)
@@ -220,7 +221,7 @@ class DiffusECIForEventCausality(EventDiffModel):
     ) -> Encoding:
         """Run the encoder. With `trigger_threshold`, also prepare for events that are yet to be found."""
         if not self.reads_documents:
-            return encode_windows(self.encoder, input_ids, attention_mask, tokens, None)
+            return encode_windows(self.encoder, input_ids, attention_mask, tokens, self.config.middle_layer, None)
         # The token at each position of each window, including the context that a window borrows.
         offsets = torch.arange(len(tokens), device=tokens.device) - tokens[:, 1]
         offsets = input_ids.new_zeros(len(input_ids)).scatter(0, tokens[:, 0], offsets)
@@ -233,7 +234,9 @@ class DiffusECIForEventCausality(EventDiffModel):
             # Generous, because an event in borrowed context is found by another window, with another score.
             return anchors | (1 - self.tag(hidden).float().softmax(-1)[..., OUTSIDE] >= trigger_threshold / 4)
 
-        encoding = encode_windows(self.encoder, input_ids, attention_mask, tokens, find_anchors)
+        encoding = encode_windows(
+            self.encoder, input_ids, attention_mask, tokens, self.config.middle_layer, find_anchors
+        )
         encoding.hidden = F.dropout(encoding.hidden, self.config.dropout, self.training)
         return encoding
 

@@ -17,11 +17,11 @@ TOKEN_BUCKETS = 24
 class PairFeatures(nn.Module):
     """Combines the two events, the words between them, their distance and the encoder's attention between them."""
 
-    def __init__(self, config: DiffusECIConfig, hidden_size: int, num_attention_maps: int) -> None:
+    def __init__(self, config: DiffusECIConfig, token_size: int, num_attention_maps: int) -> None:
         super().__init__()
         size = config.pair_size
-        self.roles = nn.Linear(hidden_size, 4 * size)
-        self.between = nn.Linear(hidden_size, BETWEEN_SIZE)
+        self.roles = nn.Linear(token_size, 4 * size)
+        self.between = nn.Linear(token_size, BETWEEN_SIZE)
         self.mix = nn.Linear(size + 2 + BETWEEN_SIZE + 2 * num_attention_maps, size)
         self.sentence_distance = nn.Embedding(SENTENCE_BUCKETS, size)
         self.token_distance = nn.Embedding(TOKEN_BUCKETS, size)
@@ -35,7 +35,7 @@ class PairFeatures(nn.Module):
         vectors = encoding.hidden[events].mean(1)
         as_first, as_second, first_factor, second_factor = self.roles(vectors).chunk(4, dim=-1)
         # Mentions of one event tend to share their links.
-        likeness = F.normalize(torch.stack([vectors, word_embeddings(encoding.token_ids[starts])], dim=1), dim=-1)
+        likeness = [F.normalize(view, dim=-1) for view in (vectors, word_embeddings(encoding.token_ids[starts]))]
         # Differences of running sums; in single precision they would depend on how much text came before.
         exact = torch.float32 if events.device.type == "mps" else torch.float64
         running = F.pad(F.relu(self.between(encoding.hidden)).to(exact).cumsum(0), (0, 0, 1, 0))
@@ -45,7 +45,7 @@ class PairFeatures(nn.Module):
             first, second = pairs.unbind(-1)
             parts = [
                 first_factor[first] * second_factor[second],
-                (likeness[first] * likeness[second]).sum(-1),
+                *((view[first] * view[second]).sum(-1, keepdim=True) for view in likeness),
                 (running[starts[second]] - running[ends[first] + 1]).clamp(min=0).log1p(),
                 (100 * encoding.attention_between(starts[first], starts[second])).log1p() / 2,
             ]
