@@ -1,4 +1,7 @@
-"""Causal event graphs from text. Importing the package registers its models and pipelines with `transformers`."""
+"""Causal event graphs from text, and the schema that many graphs share.
+
+Importing the package registers its models and pipelines with `transformers`.
+"""
 
 from transformers import AutoConfig, AutoModel
 from transformers.pipelines import PIPELINE_REGISTRY
@@ -6,19 +9,26 @@ from transformers.pipelines import PIPELINE_REGISTRY
 from .data.documents import to_networkx
 from .errors import InputError
 from .hub.bundled import BUNDLED_FOLDER, pretrained
+from .models.degm import DEGMCollator, DEGMConfig, DEGMForSchemaGeneration
 from .models.diffuseci import DiffusECICollator, DiffusECIConfig, DiffusECIForEventCausality
-from .pipelines import EventCausalityPipeline
+from .pipelines import EventCausalityPipeline, EventSchemaPipeline
 from .scheduling import DiffusionScheduler
+from .training.schema import induce_schema
 from .version import __version__
 
 __all__ = [
+    "DEGMCollator",
+    "DEGMConfig",
+    "DEGMForSchemaGeneration",
     "DiffusECICollator",
     "DiffusECIConfig",
     "DiffusECIForEventCausality",
     "DiffusionScheduler",
     "EventCausalityPipeline",
+    "EventSchemaPipeline",
     "InputError",
     "__version__",
+    "induce_schema",
     "pretrained",
     "to_networkx",
 ]
@@ -35,3 +45,4 @@ def _register(task: str, pipeline_class: type, model_class: type, default_model:
 
 
 _register("event-causality", EventCausalityPipeline, DiffusECIForEventCausality, "causality-en")
+_register("event-schema", EventSchemaPipeline, DEGMForSchemaGeneration, "schema-ied")

@@ -79,3 +79,15 @@ def eventdiff(capsys):
         return code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def toy_schema(tmp_path_factory):
+    """The folder of a DEGM model trained on the toy stories, and its schema."""
+    from toy_graphs import SMALL_MODEL, toy_graphs
+
+    from hf_eventdiff import induce_schema
+
+    folder = str(tmp_path_factory.mktemp("degm"))
+    options = {"model": SMALL_MODEL, "max_steps": 600, "select_by": "negative_loss", "min_events": 1, "use_cpu": True}
+    return folder, induce_schema(toy_graphs(40), model_dir=folder, **options)

@@ -4,10 +4,10 @@ import argparse
 from collections.abc import Sequence
 
 from ..version import __version__
-from . import causality, evaluate
+from . import causality, evaluate, schema
 from .errors import plain_errors
 
-COMMANDS = {"causality": causality, "evaluate": evaluate}
+COMMANDS = {"causality": causality, "schema": schema, "evaluate": evaluate}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

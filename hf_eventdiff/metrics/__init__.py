@@ -3,9 +3,10 @@
 from typing import Any
 
 from .causality import fit_threshold, same_sentence_rule, score_causality
+from .schema import score_schema
 
-_METRIC_CLASSES = ["CausalityF1"]
-__all__ = ["fit_threshold", "same_sentence_rule", "score_causality", *_METRIC_CLASSES]
+_METRIC_CLASSES = ["CausalityF1", "EventSequenceF1", "EventTypeF1"]
+__all__ = ["fit_threshold", "same_sentence_rule", "score_causality", "score_schema", *_METRIC_CLASSES]
 
 
 def __getattr__(name: str) -> Any:

@@ -6,9 +6,12 @@ from typing import Any
 
 import datasets
 import evaluate
+import networkx as nx
 
+from ..data.graphs import to_record
 from ..errors import InputError
 from .causality import score_causality
+from .schema import score_schemas
 
 
 class _RecordMetric(evaluate.Metric):
@@ -38,7 +41,7 @@ class _RecordMetric(evaluate.Metric):
         )
 
     def _dump(self, record: Any) -> str:
-        return json.dumps(record, default=_plain)
+        return json.dumps(to_record(record) if isinstance(record, nx.DiGraph) else record, default=_plain)
 
 
 def _plain(value: Any) -> Any:
@@ -53,3 +56,22 @@ class CausalityF1(_RecordMetric):
 
     def _compute(self, predictions: list[str], references: list[str], language: str = "en") -> dict[str, float]:
         return score_causality(list(map(json.loads, predictions)), list(map(json.loads, references)), language)
+
+
+class EventTypeF1(_RecordMetric):
+    """The mean F1 between the event types of each schema and those of its reference graph."""
+
+    def _compute(self, predictions: list[str], references: list[str]) -> dict[str, float]:
+        return _schema_scores(predictions, references, "type_")
+
+
+class EventSequenceF1(_RecordMetric):
+    """The mean F1 between the type paths, of two and of three events, of each schema and of its reference graph."""
+
+    def _compute(self, predictions: list[str], references: list[str]) -> dict[str, float]:
+        return _schema_scores(predictions, references, "sequence_")
+
+
+def _schema_scores(predictions: list[str], references: list[str], prefix: str) -> dict[str, float]:
+    scores = score_schemas(list(map(json.loads, predictions)), list(map(json.loads, references)))
+    return {name: value for name, value in scores.items() if name.startswith(prefix)}

@@ -1,5 +1,6 @@
 """The `transformers` pipelines."""
 
 from .event_causality import EventCausalityPipeline
+from .event_schema import EventSchemaPipeline
 
-__all__ = ["EventCausalityPipeline"]
+__all__ = ["EventCausalityPipeline", "EventSchemaPipeline"]

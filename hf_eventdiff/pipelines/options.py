@@ -26,6 +26,10 @@ def probability(value: Any) -> str | None:
     return None if isinstance(value, Real) and 0 <= float(value) <= 1 else "a number from 0 to 1"
 
 
+def boolean(value: Any) -> str | None:
+    return None if isinstance(value, bool) else "True or False"
+
+
 def string(value: Any) -> str | None:
     return None if isinstance(value, str) else "a string"
 

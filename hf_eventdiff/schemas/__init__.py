@@ -1,0 +1,1 @@
+"""From many event graphs to one schema: consensus, selection, support and baselines."""
