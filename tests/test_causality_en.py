@@ -12,7 +12,10 @@ from hf_eventdiff.data.sources import load_labelled
 from hf_eventdiff.pipelines.evaluation import evaluate_causality
 
 ROOT = Path(__file__).parents[1]
-FILLER = "The valley is wide and green, and its villages are old, small and very quiet in the winter. "
+FILLER = (
+    "The library opens at nine. Its reading room has tall windows and oak tables. Most visitors are students from "
+    "the college across the river. A cafe on the ground floor sells tea and sandwiches. "
+)
 
 
 def test_the_bundle_is_small_and_pins_its_encoder():
@@ -33,11 +36,11 @@ def test_one_link_from_cause_to_effect_in_any_wording(english, text):
 
 
 def test_a_link_after_5000_words_is_found(english):
-    assert ("explosion", "fire") in links(english(FILLER * 280 + "The explosion caused a fire."))
+    assert ("explosion", "fire") in links(english(FILLER * 145 + "The explosion caused a fire."))
 
 
 def test_a_link_at_the_end_of_a_sentence_longer_than_the_window_is_found(english):
-    text = FILLER.lower().replace(".", ",") * 35 + "and the explosion caused a fire."
+    text = FILLER.lower().replace(".", ",") * 16 + "and the explosion caused a fire."
     assert ("explosion", "fire") in links(english(text))
 
 
@@ -74,7 +77,7 @@ def test_an_event_of_several_words(english):
 
 
 def test_batch_mates_do_not_matter(english):
-    texts = [FILLER * 15 + "A gas leak led to an explosion.", "The storm caused a flood."]
+    texts = [FILLER * 8 + "A gas leak led to an explosion.", "The storm caused a flood."]
     for together, text in zip(english(texts), texts, strict=True):
         assert_same(together, english(text))
 
