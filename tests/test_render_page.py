@@ -4,8 +4,9 @@ import shutil
 
 import pytest
 from test_render import AWKWARD, awkward, crowded, labelled, make_document, storm
+from test_render_schema import mention, pair, weather
 
-from hf_eventdiff.render import document_html, document_notebook_html
+from hf_eventdiff.render import document_html, document_notebook_html, schema_html
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
@@ -154,3 +155,58 @@ def test_notebook_frame_works_and_cannot_reach_the_notebook(visit):
     assert (
         frame.evaluate("() => { try { return parent.document.title } catch (e) { return e.name } }") == "SecurityError"
     )
+
+
+def sources(page, selector):
+    return page.locator(f".sources {selector}").filter(visible=True).all_text_contents()
+
+
+def test_a_click_on_a_schema_shows_the_sources(visit):
+    page = visit(schema_html(weather()))
+    assert sources(page, "figure") == []
+    page.locator(".node", has_text="storm").click()
+    assert sources(page, "figcaption") == ["a.txt", "b.txt"] and sources(page, "mark") == ["storm", "gale"]
+    assert sources(page, ".note") == ["Support 0.75: in 3 of 4 graphs.", "Words: storm, gale"]
+    point_at(page, page.locator(".edge").first)
+    page.mouse.down()
+    page.mouse.up()
+    # Selecting a quotation must not close it.
+    page.locator("blockquote:visible").first.click()
+    assert sources(page, "blockquote") == ["🌧️ The storm caused a flood.", "A gale blew. ... It rose."]
+    assert (sources(page, ".cause"), sources(page, ".effect")) == (["storm", "gale"], ["flood", "rose"])
+    page.keyboard.press("Escape")
+    assert sources(page, "figure") == []
+
+
+def test_a_schema_by_keyboard_and_slider(visit):
+    page = visit(schema_html(weather()))
+    page.locator("input").focus()
+    for title in ["storm → flood", "flood → closure", "storm"]:
+        page.keyboard.press("Tab")
+        page.keyboard.press("Enter")
+        assert sources(page, "h3") == [title]
+    assert page.locator(".unlinked, .weak").count() == 0
+    page.locator("button", has_text="closure").click()
+    page.locator("input").fill("0.75")
+    assert page.locator(".node.unlinked text").first.text_content() == "closure"
+    assert [page.locator(selector).count() for selector in (".node.unlinked", ".edge.weak", "h3:visible")] == [1, 2, 0]
+
+
+def test_a_schemas_text_stays_text(visit):
+    for text, shown in AWKWARD.items():
+        page = visit(schema_html(pair(text)))
+        found = page.locator("h2 bdi, article bdi, figure mark").all_text_contents()
+        assert [item for item in found if item != "harm"] == [shown] * 8
+        assert page.locator("script, b").count() == 1
+
+
+def test_a_schemas_sources_are_bounded_and_every_document_has_a_turn(visit):
+    schema = weather()
+    many = [mention("long.txt", "storm", "A storm came.")] * 5000 + [mention("last.txt", "gale", "A gale blew.")]
+    schema.nodes["s"]["evidence"] = many
+    page = visit(schema_html(schema))
+    page.locator(".node", has_text="storm").click()
+    assert sources(page, "figcaption") == ["long.txt", "last.txt", *["long.txt"] * 48]
+    assert "50 of 5,001 sources" in sources(page, ".note")[-1]
+    schema.add_nodes_from(range(100), type="storm", evidence=many[:60])
+    assert 2500 < schema_html(schema).count("<figure>") <= 3000

@@ -1,14 +1,25 @@
-"""Documents as files, as a web page and as text for a terminal. `docs/outputs.md` describes the formats."""
+"""Documents and schemas as files, as a web page and as text for a terminal. See `docs/outputs.md`."""
 
 from .document_page import document_html, document_notebook_html
 from .formats import DOCUMENT_FORMATS, check_document_format, write_documents
-from .terminal import terminal_view
+from .notebook import DrawnDocument, DrawnSchema
+from .schema_formats import SCHEMA_FORMATS, check_schema_format, write_schema
+from .schema_page import schema_html, schema_notebook_html
+from .terminal import schema_terminal_view, terminal_view
 
 __all__ = [
     "DOCUMENT_FORMATS",
+    "SCHEMA_FORMATS",
+    "DrawnDocument",
+    "DrawnSchema",
     "check_document_format",
+    "check_schema_format",
     "document_html",
     "document_notebook_html",
+    "schema_html",
+    "schema_notebook_html",
+    "schema_terminal_view",
     "terminal_view",
     "write_documents",
+    "write_schema",
 ]

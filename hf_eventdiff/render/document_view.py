@@ -1,20 +1,15 @@
 """A document as the formats see it: a name, a graph, and the sentences behind each link."""
 
-import math
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 from ..data.documents import Span, spans_of, validate_document
 from ..data.sentences import sentence_indices, sentences_of
-from ..errors import InputError
-from .graph import Edge, Graph, Node
-from .text import one_line
+from .graph import Edge, Graph, Node, checked_weight
+from .text import CONTEXT_CHARACTERS, marked_pieces
 
 Documents = Iterable[Mapping[str, Any]] | Mapping[str, Any]
-# Text without full stops is one long sentence, which must not be repeated for every link.
-CONTEXT_CHARACTERS = 300
 
 
 class DocumentView:
@@ -28,7 +23,7 @@ class DocumentView:
         nodes = {
             index: Node(
                 self.text[event["start"] : event["end"]],
-                _score(event, f"{place}: event {index}"),
+                checked_weight(event, "score", f"{place}: event {index}"),
                 {"start": event["start"], "end": event["end"]},
             )
             for index, event in enumerate(self.document.get("events", []))
@@ -37,7 +32,7 @@ class DocumentView:
             index: Edge(
                 link["cause"],
                 link["effect"],
-                _score(link, f"{place}: relation {index}"),
+                checked_weight(link, "score", f"{place}: relation {index}"),
                 bool(link.get("directed", True)),
             )
             for index, link in enumerate(self.document.get("relations", []))
@@ -81,10 +76,7 @@ class DocumentView:
 
     def _pieces(self, start: int, end: int, edge: Edge) -> Iterator[tuple[str, int | None]]:
         spans = {index: self.events[index] for index in (edge.source, edge.target)}
-        cuts = sorted({start, end, *(offset for span in spans.values() for offset in span if start < offset < end)})
-        for left, right in zip(cuts, cuts[1:], strict=False):
-            owner = next((index for index, span in spans.items() if span[0] <= left < span[1]), None)
-            yield one_line(self.text[left:right]), owner
+        return marked_pieces(self.text, start, end, spans)
 
 
 def each_document(documents: Documents) -> Iterable[Mapping[str, Any]]:
@@ -94,12 +86,3 @@ def each_document(documents: Documents) -> Iterable[Mapping[str, Any]]:
 
 def views_of(documents: Documents) -> Iterator[DocumentView]:
     return (DocumentView(document, position) for position, document in enumerate(each_document(documents), 1))
-
-
-def _score(item: Mapping[str, Any], place: str) -> float | None:
-    score = item.get("score")
-    if score is None:
-        return None
-    if isinstance(score, bool) or not isinstance(score, Real) or not math.isfinite(score):
-        raise InputError(f'{place}: "score" must be a finite number or be left out, got {score!r}.')
-    return float(score)

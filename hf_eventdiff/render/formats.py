@@ -1,9 +1,10 @@
 """The table of output formats, and the function that writes a file in one of them."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from ..data.files import json_line, write_text
 from ..errors import InputError
@@ -17,23 +18,25 @@ from .link_table import links_csv
 from .mermaid import to_mermaid
 from .svg import to_svg
 
+Content = TypeVar("Content")
+
 
 @dataclass(frozen=True)
-class Format:
+class Format(Generic[Content]):
     """One kind of output.
 
     Attributes:
-        write: Writes documents to a path, all or nothing.
+        write: Writes documents, or a schema, to a path, all or nothing.
         check: Raises `InputError` if a library that the format needs is missing.
     """
 
-    write: Callable[[Documents, Path], None]
+    write: Callable[[Content, Path], None]
     check: Callable[[], object] = lambda: None
 
 
-def text_file(render: Callable[[Documents], str | Iterable[str]]) -> Callable[[Documents, Path], None]:
+def text_file(render: Callable[[Content], str | Iterable[str]]) -> Callable[[Content, Path], None]:
     """The `write` of a format that is one text file. Pieces are written as they come."""
-    return lambda documents, path: write_text(path, render(documents))
+    return lambda content, path: write_text(path, render(content))
 
 
 def _json_lines(documents: Documents) -> Iterator[str]:
@@ -60,8 +63,8 @@ def _linked(documents: Documents) -> list[Graph]:
     return [view.graph.without_lone_nodes() for view in views_of(documents)]
 
 
-_DOT = Format(text_file(lambda documents: to_dot(_linked(documents))))
-DOCUMENT_FORMATS: dict[str, Format] = {
+_DOT: Format[Documents] = Format(text_file(lambda documents: to_dot(_linked(documents))))
+DOCUMENT_FORMATS: dict[str, Format[Documents]] = {
     ".jsonl": Format(text_file(_json_lines)),
     ".json": Format(text_file(_json_array)),
     ".csv": Format(text_file(links_csv)),
@@ -74,16 +77,21 @@ DOCUMENT_FORMATS: dict[str, Format] = {
 }
 
 
-def check_document_format(path: str | os.PathLike) -> Format:
+def find_format(path: str | os.PathLike, formats: Mapping[str, Format[Content]]) -> Format[Content]:
     """The format that `path` names. Raises `InputError` for an unknown suffix or a missing library."""
     name = Path(path).name.lower()
     # The longest match, so that a suffix of two parts can stand beside its last part.
-    suffix = max((suffix for suffix in DOCUMENT_FORMATS if name.endswith(suffix)), key=len, default=None)
+    suffix = max((suffix for suffix in formats if name.endswith(suffix)), key=len, default=None)
     if suffix is None:
         cause = f"cannot write {Path(path).suffix} files" if Path(path).suffix else "the name has no suffix"
-        raise InputError(f"{path}: {cause}. The suffix picks the format: {', '.join(DOCUMENT_FORMATS)}.")
-    DOCUMENT_FORMATS[suffix].check()
-    return DOCUMENT_FORMATS[suffix]
+        raise InputError(f"{path}: {cause}. The suffix picks the format: {', '.join(formats)}.")
+    formats[suffix].check()
+    return formats[suffix]
+
+
+def check_document_format(path: str | os.PathLike) -> Format[Documents]:
+    """Raise `InputError` now if `write_documents` could not write this kind of file."""
+    return find_format(path, DOCUMENT_FORMATS)
 
 
 def write_documents(documents: Documents, path: str | os.PathLike) -> None:

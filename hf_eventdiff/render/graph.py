@@ -1,17 +1,26 @@
 """The graph that the DOT, Mermaid, GraphML and SVG writers read. It knows nothing of documents or schemas."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from numbers import Real
+from typing import Any
+
+from ..errors import InputError
 
 LABEL_LIMIT = 200
+Attributes = Mapping[str, str | int | float | bool | None]
 
 
 @dataclass(frozen=True)
 class Node:
+    """A picture sets `caption` under the label. Only GraphML keeps `attributes`."""
+
     label: str
     weight: float | None = None
-    attributes: Mapping[str, str | int | float | bool] = field(default_factory=dict)
+    attributes: Attributes = field(default_factory=dict)
+    caption: str = ""
 
 
 @dataclass(frozen=True)
@@ -20,6 +29,7 @@ class Edge:
     target: int
     weight: float | None = None
     directed: bool = True
+    attributes: Attributes = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -29,12 +39,14 @@ class Graph:
     Attributes:
         name: The title, which tells apart the graphs of one file.
         weight_name: What the weights measure, such as `"score"` or `"support"`.
+        downward: A picture runs from top to bottom, not from left to right.
     """
 
     name: str
     nodes: Mapping[int, Node]
     edges: Mapping[int, Edge]
     weight_name: str = "score"
+    downward: bool = False
 
     def without_lone_nodes(self) -> "Graph":
         linked = {end for edge in self.edges.values() for end in (edge.source, edge.target)}
@@ -61,3 +73,12 @@ class Graph:
 
 def weights_of(graphs: Sequence[Graph]) -> list[float]:
     return [edge.weight for graph in graphs for edge in graph.edges.values() if edge.weight is not None]
+
+
+def checked_weight(item: Mapping[str, Any], name: str, place: str) -> float | None:
+    weight = item.get(name)
+    if weight is None:
+        return None
+    if isinstance(weight, bool) or not isinstance(weight, Real) or not math.isfinite(weight):
+        raise InputError(f'{place}: "{name}" must be a finite number or be left out, got {weight!r}.')
+    return float(weight)

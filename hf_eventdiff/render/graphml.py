@@ -20,7 +20,7 @@ def to_graphml(graphs: Sequence[Graph], name_attribute: str = "graph") -> str:
             union.add_nodes_from([(f"{prefix}{key}", _writable({**node.attributes, **values}))])
         for edge in graph.edges.values():
             # As data, because networkx refuses a graph that mixes directed and undirected edges.
-            attributes = _writable({graph.weight_name: edge.weight, "directed": edge.directed})
+            attributes = _writable({**edge.attributes, graph.weight_name: edge.weight, "directed": edge.directed})
             union.add_edges_from([(f"{prefix}{edge.source}", f"{prefix}{edge.target}", attributes)])
     file = io.BytesIO()
     nx.write_graphml_xml(union, file)

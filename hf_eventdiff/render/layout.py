@@ -49,9 +49,10 @@ def load_graphviz() -> ModuleType:
 
 
 def lay_out(graph: Graph, sizes: Mapping[int, Point]) -> Layout:
-    """Lay out a graph from left to right, given each node's width and height."""
+    """Lay out a graph in layers, given each node's width and height."""
     lines = [
-        f"rankdir=LR; nodesep=0.2; ranksep=0.5; {_HASTY if len(graph.edges) > MAX_CAREFUL_EDGES else ''}",
+        f"rankdir={'TB' if graph.downward else 'LR'};",
+        f"nodesep=0.2; ranksep=0.5; {_HASTY if len(graph.edges) > MAX_CAREFUL_EDGES else ''}",
         'node [shape=box, fixedsize=true, label=""];',
     ]
     for key, (width, height) in sizes.items():

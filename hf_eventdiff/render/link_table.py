@@ -4,7 +4,9 @@ import csv
 import io
 from collections.abc import Iterable, Iterator
 
+from ..data.graphs import GraphLike
 from .document_view import Documents, views_of
+from .schema_view import SchemaView
 from .text import one_line
 
 COLUMNS = (
@@ -19,11 +21,14 @@ COLUMNS = (
     "effect_end",
     "sentence",
 )
+SCHEMA_COLUMNS = (
+    *(f"{end}{field}" for end in ("source", "target") for field in ("", "_index", "_support")),
+    *("support", "count", "document", "sentence"),
+)
 
 
 def links_csv(documents: Documents) -> Iterator[str]:
-    # Without a byte order mark, Excel reads UTF-8 as the local code page.
-    yield "\ufeff" + _row(COLUMNS)
+    yield _header(COLUMNS)
     for view in views_of(documents):
         graph = view.graph
         for edge in graph.edges.values():
@@ -31,6 +36,28 @@ def links_csv(documents: Documents) -> Iterator[str]:
             offsets = (*view.events[edge.source], *view.events[edge.target])
             sentence = "".join(piece for piece, _ in view.evidence(edge))
             yield _row([*map(_cell, names), edge.weight, str(edge.directed).lower(), *offsets, _cell(sentence)])
+
+
+def schema_csv(schema: GraphLike) -> Iterator[str]:
+    """An event without any link gets a row of its own, with no target."""
+    view = SchemaView(schema)
+    graph = view.graph
+    events = {key: [_cell(node.label), key, node.weight] for key, node in graph.nodes.items()}
+    rows = [
+        ([*events[edge.source], *events[edge.target], edge.weight, view.links[key].count], view.links[key])
+        for key, edge in graph.edges.items()
+    ]
+    linked = graph.without_lone_nodes().nodes
+    rows += [([*events[key], *[None] * 5], view.events[key]) for key in graph.nodes if key not in linked]
+    yield _header(SCHEMA_COLUMNS)
+    for cells, element in rows:
+        example = [text for source in element.sources(1) for text in (source.document, source.sentence)]
+        yield _row([*cells, *map(_cell, example or ["", ""])])
+
+
+def _header(columns: Iterable[str]) -> str:
+    # Without a byte order mark, Excel reads UTF-8 as the local code page.
+    return "\ufeff" + _row(columns)
 
 
 def _cell(text: str) -> str:

@@ -8,6 +8,7 @@ import networkx as nx
 from ..errors import InputError
 from .document_page import document_notebook_html
 from .layout import load_graphviz
+from .schema_page import schema_notebook_html
 
 
 class DrawnDocument(dict):
@@ -19,6 +20,9 @@ class DrawnDocument(dict):
 
 class DrawnSchema(nx.DiGraph):
     """A schema that a notebook shows as its web page."""
+
+    def _repr_html_(self) -> str | None:
+        return _if_drawable(schema_notebook_html, self)
 
 
 def _if_drawable(render: Callable[[Any], str], result: object) -> str | None:

@@ -10,13 +10,14 @@ from importlib.resources import files
 from .text import markup
 
 
-def page(title: str, sections: Sequence[str], weights: Sequence[float], weight_name: str) -> str:
+def page(title: str, legend: str, sections: Sequence[str], weights: Sequence[float], weight_name: str) -> str:
     """A whole page.
 
     Args:
         title: Plain text.
+        legend: HTML that says how to use the page.
         sections: HTML, one `<section>` for each graph. `assets/page.js` says which attributes it acts on.
-        weights: The weights of all links, which set the slider's range. Without any, there is no slider.
+        weights: The weights of all that the slider acts on, which set its range. Without any, there is no slider.
         weight_name: What the slider's label calls them.
     """
     script = _asset("page.js")
@@ -36,8 +37,7 @@ def page(title: str, sections: Sequence[str], weights: Sequence[float], weight_n
 <body>
 <header>
 <h1>{markup(title)}</h1>
-<p class="legend">Point at a link to see its <span class="cause">cause</span> and <span class="effect">effect</span>.
-Click to keep it lit.</p>
+<p class="legend">{legend}</p>
 {_slider(weights, weight_name) if weights else ""}
 </header>
 <main>

@@ -2,12 +2,12 @@
 
 import logging
 import math
-import textwrap
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from .graph import LABEL_LIMIT, Edge, Graph
+from .graph import LABEL_LIMIT, Edge, Graph, Node
 from .layout import Arrow, Point, lay_out
 from .text import markup, number, one_line
 
@@ -17,6 +17,8 @@ logger = logging.getLogger(__name__)
 MAX_DRAWN_EDGES = 300
 FONT_SIZE, LINE_HEIGHT, MARGIN = 14, 17, 10
 _FONT = f'font-family="Helvetica, Arial, sans-serif" font-size="{FONT_SIZE}"'
+# A line of a label ends at the best place in reach: the end, a space, the dot of Conflict.Attack, a CamelCase joint.
+_LINE = re.compile(r" ?(.{1,24}$|.{1,24}(?= )|.{1,23}[./_]|.{0,23}[a-z](?=[A-Z])|.{24})")
 
 
 @dataclass(frozen=True)
@@ -56,13 +58,8 @@ def to_svg(graphs: Sequence[Graph]) -> str:
 def draw(graph: Graph) -> Picture:
     """Draw a graph. The `data-` attributes carry the numbers of nodes and edges, for the page's script."""
     drawn = graph.strongest(MAX_DRAWN_EDGES)
-    labels = {
-        key: textwrap.wrap(one_line(node.label, 66), 24, break_on_hyphens=False) or [""]
-        for key, node in drawn.nodes.items()
-    }
-    sizes = {
-        key: (max(20, *map(_text_width, lines)) + 22, len(lines) * LINE_HEIGHT + 12) for key, lines in labels.items()
-    }
+    labels = {key: _LINE.findall(one_line(node.label, 66).strip()) or [""] for key, node in drawn.nodes.items()}
+    sizes = {key: _box(node, labels[key]) for key, node in drawn.nodes.items()}
     layout = lay_out(drawn, sizes)
     parts = [_edge(drawn, key, layout.arrows[key]) for key in drawn.edges]
     parts += [_node(drawn, key, labels[key], layout.centres[key], sizes[key]) for key in drawn.nodes]
@@ -78,9 +75,18 @@ def draw(graph: Graph) -> Picture:
 
 def link_attributes(key: int, edge: Edge) -> str:
     """What the page's script needs to know about any element that stands for a link."""
-    weight = "" if edge.weight is None else f' data-weight="{edge.weight}"'
+    weight = _weight_attribute(edge.weight)
     undirected = "" if edge.directed else " data-undirected=''"
     return f'data-link="{key}" data-source="{edge.source}" data-target="{edge.target}"{weight}{undirected}'
+
+
+def _weight_attribute(weight: float | None) -> str:
+    return "" if weight is None else f' data-weight="{weight}"'
+
+
+def _box(node: Node, lines: list[str]) -> Point:
+    rows = [*lines, node.caption] if node.caption else lines
+    return max(20, *map(_text_width, rows)) + 22, len(rows) * LINE_HEIGHT + 12
 
 
 def _edge(graph: Graph, key: int, arrow: Arrow) -> str:
@@ -99,14 +105,19 @@ def _edge(graph: Graph, key: int, arrow: Arrow) -> str:
 
 def _node(graph: Graph, key: int, lines: list[str], centre: Point, size: Point) -> str:
     node, (x, y), (width, height) = graph.nodes[key], centre, size
-    baseline = y - (len(lines) - 1) * LINE_HEIGHT / 2 + FONT_SIZE / 3
+    baseline = y - (len(lines) + bool(node.caption) - 1) * LINE_HEIGHT / 2 + FONT_SIZE / 3
     texts = "".join(
         f'<text x="{x:.1f}" y="{baseline + row * LINE_HEIGHT:.1f}" text-anchor="middle">{markup(line)}</text>'
         for row, line in enumerate(lines)
     )
+    if node.caption:
+        texts += (
+            f'<text class="caption" x="{x:.1f}" y="{baseline + len(lines) * LINE_HEIGHT:.1f}" text-anchor="middle" '
+            f'font-size="{FONT_SIZE - 2}" fill="#5d6a7c">{markup(node.caption)}</text>'
+        )
     title = one_line(node.label, LABEL_LIMIT) + _weight(graph, node.weight)
     return (
-        f'<g class="node" data-nodes="{key}"><title>{markup(title)}</title>'
+        f'<g class="node" data-nodes="{key}"{_weight_attribute(node.weight)}><title>{markup(title)}</title>'
         f'<rect x="{x - width / 2:.1f}" y="{y - height / 2:.1f}" width="{width:.1f}" height="{height:.1f}" rx="6" '
         f'fill="#eef1f6" stroke="#aab4c3"/>{texts}</g>'
     )

@@ -1,9 +1,12 @@
-"""A document's links, to be read in a terminal."""
+"""A document's links or a schema, to be read in a terminal."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
+from ..data.graphs import GraphLike
 from .document_view import DocumentView
+from .schema_view import SchemaView
 from .text import counted, number, one_line
 
 _BOLD, _FAINT, _CAUSE, _EFFECT = "1", "2", "1;33", "1;36"
@@ -18,10 +21,7 @@ def terminal_view(document: Mapping[str, Any], color: bool = False) -> str:
           storm -> flood  0.91
             The storm caused a flood.
     """
-
-    def paint(text: str, style: str | None) -> str:
-        return f"\x1b[{style}m{text}\x1b[0m" if color and style else text
-
+    paint = partial(_paint, color)
     view = DocumentView(document)
     graph = view.graph
     lines = [paint(one_line(graph.name), _BOLD)] if "id" in view.document else []
@@ -34,3 +34,41 @@ def terminal_view(document: Mapping[str, Any], color: bool = False) -> str:
     if not graph.edges:
         lines.append(f"  No causal links ({counted(len(graph.nodes), 'event')}).")
     return "\n".join(lines)
+
+
+def schema_terminal_view(schema: GraphLike, color: bool = False) -> str:
+    """Each event with its support and words, and under it each link with its support and one source.
+
+    Example:
+        >>> print(schema_terminal_view(schema))
+        schema: 2 events, 1 link, from 4 graphs
+          1. storm  0.75  (storm, gale)
+            -> 2. flood  0.50
+               report-1: The storm caused a flood.
+          2. flood  1.00
+    """
+    paint = partial(_paint, color)
+    view = SchemaView(schema)
+    graph = view.graph
+
+    def event(key: int, style: str, weight: float | None) -> str:
+        # Numbered, because two events can have one type.
+        name = f"{key + 1}. {paint(one_line(graph.nodes[key].label), style)}"
+        return name if weight is None else f"{name}  {paint(number(weight), _FAINT)}"
+
+    blocks = {}
+    for key, node in graph.nodes.items():
+        words = view.events[key].words
+        blocks[key] = [f"  {event(key, _CAUSE, node.weight)}" + (f"  ({words})" if words else "")]
+    styles = {"cause": _CAUSE, "effect": _EFFECT}
+    for key, edge in graph.edges.items():
+        blocks[edge.source].append(f"    -> {event(edge.target, _EFFECT, edge.weight)}")
+        for source in view.links[key].sources(1):
+            sentence = "".join(paint(piece, styles.get(role or "")) for piece, role in source.pieces)
+            blocks[edge.source].append(f"       {paint(source.document + ':', _FAINT)} {sentence}")
+    title = f"{paint(one_line(graph.name), _BOLD)}: {view.summary}"
+    return "\n".join([title, *(line for block in blocks.values() for line in block)])
+
+
+def _paint(color: bool, text: str, style: str | None) -> str:
+    return f"\x1b[{style}m{text}\x1b[0m" if color and style else text

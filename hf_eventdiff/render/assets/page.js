@@ -2,11 +2,14 @@
 //   data-link, data-source, data-target, data-weight, data-undirected   an arrow or a button that stands for a link
 //   data-nodes      a box or a piece of text, with the numbers of the nodes that it stands for
 //   data-sentence   a piece of a sentence
+//   data-about      on a schema's page, the panel for "link 3" or "node 3", or "nothing" while nothing is chosen
 "use strict";
 
 const slider = document.querySelector(".threshold input");
 const all = (root, selector) => [...root.querySelectorAll(selector)];
 const nodesOf = (element) => element.dataset.nodes.split(" ");
+// Without a weight it compares as NaN, and always stays.
+const isBelowSlider = (element) => Number(element.dataset.weight) < slider.valueAsNumber - 1e-9;
 const isWeak = (link) => link.classList.contains("weak");
 
 // scrollIntoView would also move the page, and with it the link under the pointer.
@@ -26,8 +29,13 @@ function activate(section) {
   const links = all(section, "[data-link]");
   const nodes = all(section, "[data-nodes]");
   const pieces = all(section, "[data-sentence]");
+  const panels = all(section, "[data-about]");
+  // A schema's events have a support and a panel of their own.
+  const isSchema = panels.length > 0;
+  const controls = all(section, isSchema ? "svg [data-nodes], svg [data-link]" : "svg [data-link]");
   const chosenBy = (event) => event.target.closest("[data-link], [data-nodes]");
   let pinned = null;
+  let opened = "nothing";
 
   // A link stands for itself, and a node for all of its links that pass the threshold.
   function linksOf(chosen) {
@@ -70,7 +78,17 @@ function activate(section) {
   function pin(chosen) {
     pinned = chosen;
     for (const link of links) link.setAttribute("aria-pressed", link.dataset.link === pinned?.dataset.link);
+    if (isSchema) openPanel();
     show(pinned);
+  }
+
+  function openPanel() {
+    const { link, nodes: node } = pinned?.dataset ?? {};
+    const about = link ? `link ${link}` : node ? `node ${node}` : "nothing";
+    for (const box of nodes) box.setAttribute("aria-pressed", box === pinned);
+    for (const panel of panels) panel.hidden = panel.dataset.about !== about;
+    if (about !== opened) section.querySelector(".sources").scrollTop = 0;
+    opened = about;
   }
 
   function toggle(chosen) {
@@ -82,27 +100,28 @@ function activate(section) {
     const hidden = new Set();
     const linked = new Set();
     for (const link of links) {
-      // A link without a weight compares as NaN, and always stays.
-      link.classList.toggle("weak", Number(link.dataset.weight) < slider.valueAsNumber - 1e-9);
+      link.classList.toggle("weak", isBelowSlider(link));
       if (isWeak(link)) hidden.add(link.dataset.link);
       else linked.add(link.dataset.source).add(link.dataset.target);
     }
-    for (const node of nodes) node.classList.toggle("unlinked", !nodesOf(node).some((key) => linked.has(key)));
+    for (const node of nodes) {
+      node.classList.toggle("unlinked", isSchema ? isBelowSlider(node) : !nodesOf(node).some((key) => linked.has(key)));
+    }
     section.querySelector(".hidden-count").textContent = hidden.size ? ` (${hidden.size} hidden)` : "";
     if (pinned) pin(isWeak(pinned) ? null : pinned);
   }
 
-  for (const arrow of all(section, "svg [data-link]")) {
-    arrow.setAttribute("tabindex", "0");
-    arrow.setAttribute("role", "button");
+  for (const control of controls) {
+    control.setAttribute("tabindex", "0");
+    control.setAttribute("role", "button");
   }
   section.addEventListener("pointerover", (event) => show(chosenBy(event)));
   section.addEventListener("pointerleave", () => show(null));
   section.addEventListener("focusin", (event) => show(chosenBy(event)));
   section.addEventListener("focusout", () => show(null));
-  section.addEventListener("click", (event) => toggle(chosenBy(event)));
+  section.addEventListener("click", (event) => event.target.closest(".sources") || toggle(chosenBy(event)));
   section.addEventListener("keydown", (event) => {
-    if (["Enter", " "].includes(event.key) && event.target.matches("svg [data-link]")) {
+    if (["Enter", " "].includes(event.key) && controls.includes(event.target)) {
       event.preventDefault();
       toggle(event.target);
     }
