@@ -35,7 +35,10 @@ def parse_cat(content: bytes, place: str) -> CatFile:
         root = ElementTree.fromstring(content)
     except (ParseError, DefusedXmlException) as error:
         raise InputError(f"{place}: cannot be read as XML: {error}") from error
+    return cat_file(root, place)
 
+
+def cat_file(root: Element, place: str) -> CatFile:
     text = ""
     tokens: dict[str, Span] = {}
     sentences: list[dict[str, Any]] = []

@@ -6,7 +6,7 @@ the fields.
 
 import logging
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -72,6 +72,12 @@ def validate_document(record: Any, place: str = "document", labelled: bool = Fal
     if "pairs" in document:
         document["pairs"] = [[int(first), int(second)] for first, second in document["pairs"]]
     return document
+
+
+def validate_documents(records: Iterable[Mapping[str, Any]] | Mapping[str, Any]) -> Iterator[Document]:
+    """Check one document or many. One without an id is named by its position, which counts from 1."""
+    for position, record in enumerate([records] if isinstance(records, Mapping) else records, 1):
+        yield {"id": f"document {position}", **validate_document(record, f"document {position}")}
 
 
 def to_networkx(document: Mapping[str, Any]) -> nx.DiGraph:

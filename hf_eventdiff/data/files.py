@@ -6,16 +6,19 @@ import logging
 import os
 import re
 import shutil
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Generator, Iterable, Iterator
 from contextlib import contextmanager
 from io import TextIOWrapper
 from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from ..errors import InputError
 
 logger = logging.getLogger(__name__)
+
+Paths = Iterable[str | os.PathLike] | str | os.PathLike
 
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -27,13 +30,19 @@ _BYTE_ORDER_MARKS = (
 _BINARY_SIGNATURES = {
     b"%PDF-": "a PDF file",
     b"PK\x03\x04": "a zip archive or an Office file",
+    b"\xd0\xcf\x11\xe0": "an Office file",
+    b"PAR1\x15": "a Parquet file",
     b"\x1f\x8b": "a gzip archive",
     **{bytes([0x80, version]): "a pickle" for version in range(2, 6)},
 }
 _JSON_BLANKS = re.compile(r"[ \t\r\n\ufeff]*")
 
 
-def find_files(paths: Iterable[str | os.PathLike], suffixes: Collection[str]) -> Iterator[Path]:
+def each_path(paths: Paths) -> list[str | os.PathLike]:
+    return [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+
+
+def find_files(paths: Iterable[str | os.PathLike], suffixes: Collection[str], warn: bool = True) -> Iterator[Path]:
     """Each named file, and the files with one of `suffixes` below each named folder, in name order."""
     for path in map(Path, paths):
         if not path.exists():
@@ -49,9 +58,14 @@ def find_files(paths: Iterable[str | os.PathLike], suffixes: Collection[str]) ->
         readable = [file for file in visible if file.suffix.lower() in suffixes]
         if not readable:
             raise InputError(f"{path} holds no files that end in {', '.join(sorted(suffixes))}.")
-        if others := [file for file in visible if file.suffix.lower() not in suffixes]:
+        # A brat collection keeps its settings in .conf files.
+        if warn and (others := [file for file in visible if file.suffix.lower() not in (*suffixes, ".conf")]):
             logger.warning("%s: passed over %d files of other kinds, such as %s.", path, len(others), others[0].name)
         yield from readable
+
+
+def is_readme(file: Path) -> bool:
+    return file.stem.lower() == "readme"
 
 
 def open_text(stream: IO[bytes], place: str) -> IO[str]:
@@ -167,7 +181,7 @@ def _invalid_json(place: str, line: int, error: json.JSONDecodeError) -> InputEr
     return InputError(f"{place}, line {line}: not valid JSON: {cause} (column {error.colno}).")
 
 
-def read_json_records(path: str | os.PathLike) -> Iterator[tuple[str, Any]]:
+def read_json_records(path: str | os.PathLike) -> Generator[tuple[str, Any], None, None]:
     with Path(path).open("rb") as stream, open_text(stream, str(path)) as lines:
         yield from parse_json_records(lines, str(path))
 
@@ -179,7 +193,7 @@ def json_line(record: Any) -> str:
 
 
 def refuse_to_overwrite(path: str | os.PathLike, overwrite: bool) -> None:
-    if Path(path).is_dir():
+    if Path(path).is_dir() and Path(path).suffix.lower() != ".brat":  # The one output that is a folder.
         raise InputError(f"{path} is a folder. Give the name of a file.")
     if Path(path).exists() and not overwrite:
         raise InputError(f"{path} already exists. Choose another name, or pass --overwrite.")
@@ -200,6 +214,27 @@ def atomic_path(path: str | os.PathLike) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def atomic_folder(path: str | os.PathLike) -> Iterator[Path]:
+    """Yield an empty folder that replaces `path` once the block has ended without an error."""
+    path = Path(path).resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=f".{path.name}.", suffix=".tmp", dir=path.parent) as scratch:
+        new, old = Path(scratch, "new"), Path(scratch, "old")
+        new.mkdir()
+        yield new
+        if path.is_dir():
+            shutil.copymode(path, new)
+        # No portable call swaps two folders, so the old one steps aside, and comes back if the new one fails to.
+        try:
+            if path.exists():
+                path.rename(old)
+            new.rename(path)
+        finally:
+            if old.exists() and not path.exists():
+                old.rename(path)
 
 
 def write_text(path: str | os.PathLike, pieces: str | Iterable[str]) -> None:
