@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from ..data.files import json_line, write_text
+from ..data.formats.brat import write_brat
+from ..data.formats.label_studio import write_label_studio
 from ..errors import InputError
 from .document_page import document_html
 from .document_view import Documents, each_document, views_of
@@ -74,6 +76,8 @@ DOCUMENT_FORMATS: dict[str, Format[Documents]] = {
     ".mmd": Format(text_file(lambda documents: to_mermaid(_linked(documents)))),
     ".svg": Format(text_file(lambda documents: to_svg(_linked(documents))), check=load_graphviz),
     ".html": Format(text_file(document_html), check=load_graphviz),
+    ".brat": Format(write_brat),
+    ".labelstudio.json": Format(write_label_studio),
 }
 
 
