@@ -6,12 +6,15 @@ Importing the package registers its models and pipelines with `transformers`.
 from transformers import AutoConfig, AutoModel
 from transformers.pipelines import PIPELINE_REGISTRY
 
+from .data.document_files import read_documents
 from .data.documents import to_networkx
+from .data.graph_files import read_graphs
 from .errors import InputError
 from .hub.bundled import BUNDLED_FOLDER, pretrained
 from .models.degm import DEGMCollator, DEGMConfig, DEGMForSchemaGeneration
 from .models.diffuseci import DiffusECICollator, DiffusECIConfig, DiffusECIForEventCausality
 from .pipelines import EventCausalityPipeline, EventSchemaPipeline
+from .reports import schema_from_documents
 from .scheduling import DiffusionScheduler
 from .training.schema import induce_schema
 from .version import __version__
@@ -30,6 +33,9 @@ __all__ = [
     "__version__",
     "induce_schema",
     "pretrained",
+    "read_documents",
+    "read_graphs",
+    "schema_from_documents",
     "to_networkx",
 ]
 

@@ -101,3 +101,10 @@ def test_counting_baselines_for_completion():
     partial.nodes["x"]["type"] = None
     frequency, bigram = counting.type_frequency(partial), counting.neighbour_bigram(partial, "x")
     assert frequency["quake"] == pytest.approx(3 * frequency["flood"]) and max(bigram, key=bigram.get) == "flood"
+
+
+def test_where_no_graph_repeats_a_type_the_schema_does_not_and_is_connected():
+    graphs = [typed(("a", "b"), ("c", "d"))] * 8 + [typed(("a", "b"), ("b", "c"), ("c", "d"))]
+    assert typed_edges(consensus(graphs)) == [("a", "b"), ("b", "c"), ("c", "d")]
+    forks = [typed(("a", "b"), ("a", "c")), typed(("b", "d"))] * 3
+    assert len(consensus(forks)) == 4

@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 import torch
 import yaml
-from accelerate.state import AcceleratorState
 from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from toy_causality import marked, toy_recipe, toy_settings, write_jsonl
@@ -19,13 +18,6 @@ from hf_eventdiff.training.checkpoints import RunState
 from hf_eventdiff.training.loop import make_accelerator, train
 
 RECIPES = Path(__file__).parents[1] / "recipes"
-
-
-@pytest.fixture(autouse=True)
-def fresh_accelerator():
-    AcceleratorState._reset_state(reset_partial_state=True)
-    yield
-    AcceleratorState._reset_state(reset_partial_state=True)
 
 
 class Line(torch.nn.Module):

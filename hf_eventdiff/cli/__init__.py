@@ -4,10 +4,10 @@ import argparse
 from collections.abc import Sequence
 
 from ..version import __version__
-from . import causality, evaluate, schema
+from . import causality, evaluate, schema, train
 from .errors import plain_errors
 
-COMMANDS = {"causality": causality, "schema": schema, "evaluate": evaluate}
+COMMANDS = {"causality": causality, "schema": schema, "train": train, "evaluate": evaluate}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -11,13 +11,14 @@ from ..data.document_files import read_documents
 from ..data.files import json_line, refuse_to_overwrite
 from ..errors import InputError
 from ..render import check_document_format, terminal_view, write_documents
+from .file_options import DOCUMENT_COLUMNS, add_column_arguments, add_output_arguments, chosen
 from .model_options import add_model_arguments, load_pipeline
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="*", metavar="INPUT", help="files, folders, or - for standard input (default)")
-    parser.add_argument("--output", "-o", help="a file; its suffix picks the format (default: standard output)")
-    parser.add_argument("--overwrite", action="store_true", help="replace the output if it exists")
+    add_output_arguments(parser)
+    add_column_arguments(parser, DOCUMENT_COLUMNS)
     parser.add_argument(
         "--format", choices=["jsonl", "text"], help="of standard output (default: text on a terminal, else jsonl)"
     )
@@ -34,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
         refuse_to_overwrite(args.output, args.overwrite)
 
     on_terminal = not args.output and sys.stdout.isatty()
-    predictions = load_pipeline(args)(read_documents(args.inputs or ["-"]))
+    predictions = load_pipeline(args)(read_documents(args.inputs or ["-"], **chosen(args, DOCUMENT_COLUMNS)))
     results = tqdm(predictions, "Reading", unit="doc", delay=2, disable=True if on_terminal else None)
     if args.output:
         write_documents(results, args.output)

@@ -5,6 +5,7 @@ import argparse
 from ..data.files import refuse_to_overwrite, write_json
 from ..data.sources import load_labelled
 from ..pipelines.evaluation import evaluate_causality
+from .file_options import add_output_arguments
 from .model_options import add_model_arguments, load_pipeline
 
 _ROWS = {
@@ -20,8 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "sources", nargs="+", metavar="DATA", help="labelled files, folders, or esl, ctb, meci-en, ..."
     )
-    parser.add_argument("--output", "-o", help="also write every score to this JSON file")
-    parser.add_argument("--overwrite", action="store_true", help="replace the output if it exists")
+    add_output_arguments(parser, "also write every score to this JSON file")
     corpus = parser.add_argument_group("corpus")
     corpus.add_argument("--split", default="test", help="train, validation or test (%(default)s)")
     corpus.add_argument("--protocol", help="esl: topic, shuffled, full; meci: all-pairs, listed (default: the first)")

@@ -31,13 +31,20 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
         group.add_argument(f"--{name.replace('_', '-')}", type=kind, help=description)
 
 
-def load_pipeline(args: argparse.Namespace) -> EventCausalityPipeline:
-    model = resolve_model(args.model)
-    if not Path(model).is_dir() and (Path(model).is_absolute() or model.startswith(".") or model.count("/") != 1):
+def find_model(name: str) -> str:
+    """The folder or Hub id that `--model` means."""
+    model = resolve_model(name)
+    if Path(model).is_dir():
+        if not Path(model, "config.json").exists():
+            raise InputError(f"{model} holds no model: it has no config.json.")
+    elif Path(model).is_absolute() or model.startswith(".") or model.count("/") != 1:
         raise InputError(f"{model} is not a folder, a Hub id (org/name) or one of {bundled_names()}.")
-    if (Path(model).is_dir() and not Path(model, "config.json").exists()) or (
-        AutoConfig.from_pretrained(model).model_type != "diffuseci"
-    ):
+    return model
+
+
+def load_pipeline(args: argparse.Namespace) -> EventCausalityPipeline:
+    model = find_model(args.model)
+    if AutoConfig.from_pretrained(model).model_type != "diffuseci":
         raise InputError(f"{model} does not hold a trained causality model.")
     options = {name: value for name in _OPTIONS if (value := getattr(args, name)) is not None}
     return pipeline("event-causality", model=_load_quietly(model), **options)

@@ -1,35 +1,75 @@
-"""Find the schema that event graphs share."""
+"""Find the schema that documents, event graphs or the cases of an event log share."""
 
 import argparse
+import os
 import sys
+from functools import partial
 
-from ..data.files import json_line, refuse_to_overwrite, write_json
+import networkx as nx
+
+from ..data.document_files import read_documents
+from ..data.files import json_line, refuse_to_overwrite
 from ..data.graph_files import read_graphs
 from ..data.graphs import to_record
+from ..data.input_kind import input_kind
+from ..errors import InputError
+from ..render import check_schema_format, schema_terminal_view, write_schema
+from ..reports import schema_from_documents
 from ..schemas.consensus import SchemaSize
+from ..schemas.event_types import DEFAULT_TYPE_DISTANCE, read_types
 from ..training.schema import induce_schema
+from .file_options import DOCUMENT_COLUMNS, LOG_COLUMNS, add_column_arguments, add_output_arguments, chosen
+from .model_options import add_model_arguments, load_pipeline
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="files or folders of event graphs")
+    parser.add_argument("inputs", nargs="+", metavar="INPUT", help="files or folders, all of one kind")
     parser.add_argument("--validation", nargs="+", metavar="INPUT", help="default: hold some of the inputs out")
-    parser.add_argument("--output", "-o", help="a JSON file (default: standard output)")
-    parser.add_argument("--overwrite", action="store_true", help="replace the output if it exists")
-    parser.add_argument("--model-dir", help="keep the trained model in this folder")
+    add_output_arguments(parser)
+    parser.add_argument("--model-dir", help="keep the trained DEGM model in this folder")
     parser.add_argument("--min-events", type=int, help=f"default: {SchemaSize.min_events}")
-    parser.add_argument("--max-events", type=int, default=SchemaSize.max_events, help="default: %(default)s")
-    parser.add_argument("--max-edges", type=int, default=SchemaSize.max_edges, help="default: %(default)s")
+    parser.add_argument("--max-events", type=int, help=f"default: {SchemaSize.max_events}")
+    parser.add_argument("--max-edges", type=int, help=f"default: {SchemaSize.max_edges}")
     parser.add_argument("--max-steps", type=int, help="training steps (default: by the number of graphs)")
-    parser.add_argument("--seed", type=int, default=0)
+    typing = parser.add_argument_group("event types for documents")
+    typing.add_argument("--types", metavar="FILE", help="your own types, as YAML or JSON (default: cluster triggers)")
+    typing.add_argument("--type-distance", type=float, help=f"higher merges more (default: {DEFAULT_TYPE_DISTANCE})")
+    typing.add_argument("--embedder", help="the sentence encoder for triggers (default: all-MiniLM-L6-v2, English)")
+    add_column_arguments(parser, DOCUMENT_COLUMNS + LOG_COLUMNS)
+    add_model_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     if args.output:
+        check_schema_format(args.output)
         refuse_to_overwrite(args.output, args.overwrite)
-    names = ("model_dir", "min_events", "max_events", "max_edges", "max_steps", "seed")
-    validation = read_graphs(args.validation) if args.validation else None
-    schema = induce_schema(read_graphs(args.inputs), validation, **{name: getattr(args, name) for name in names})
+    schema = _induce(args)
     if args.output:
-        write_json(args.output, to_record(schema))
+        write_schema(schema, args.output)
+    elif sys.stdout.isatty():
+        print(schema_terminal_view(schema, color=not os.environ.get("NO_COLOR")))
     else:
         sys.stdout.buffer.write(json_line(to_record(schema)).encode())
+
+
+def _induce(args: argparse.Namespace) -> nx.DiGraph:
+    options = chosen(args, ("model_dir", "min_events", "max_events", "max_edges", "max_steps", "seed"))
+    if args.device == "cpu":
+        options["use_cpu"] = True
+    sources = [args.inputs, *([args.validation] if args.validation else [])]
+    paths = [path for some in sources for path in some]
+    if input_kind(paths, **chosen(args, DOCUMENT_COLUMNS + LOG_COLUMNS)) == "graphs":
+        if unused := chosen(args, ("types", "type_distance", "embedder", "threshold")):
+            raise InputError(
+                f"--{next(iter(unused)).replace('_', '-')} is for documents, but the input is event graphs."
+            )
+        return induce_schema(
+            *(read_graphs(some, **chosen(args, (*LOG_COLUMNS, "day_first"))) for some in sources), **options
+        )
+    return schema_from_documents(
+        *(read_documents(some, **chosen(args, DOCUMENT_COLUMNS)) for some in sources),
+        pipe=partial(load_pipeline, args),
+        types=read_types(args.types) if args.types else None,
+        **chosen(args, ("threshold", "type_distance", "embedder", "language")),
+        **options,
+    )

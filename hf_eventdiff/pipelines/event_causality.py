@@ -16,6 +16,7 @@ from ..models.diffuseci import DiffusECICollator, DiffusECIForEventCausality
 from ..models.diffuseci.adapters import load_tokenizer
 from ..models.diffuseci.labels import FORWARD, decode_triggers, link_probability
 from ..models.diffuseci.tokenization import TokenizedDocument, candidate_pairs
+from ..render.notebook import DrawnDocument
 from .options import LOADING_OPTIONS, check_options, integer_from, probability, string
 
 DEFAULT_BATCH_SIZE = 8
@@ -209,4 +210,4 @@ class EventCausalityPipeline(Pipeline):
             {"text": document["text"][event["start"] : event["end"]], **event, "score": event.get("score", 1.0)}
             for event in events
         ]
-        return {**document, "events": events, "relations": relations}
+        return DrawnDocument({**document, "events": events, "relations": relations})

@@ -41,14 +41,16 @@ def consensus(
 ) -> nx.DiGraph:
     """Search, by simulated annealing, for the DAG with the best sum of the three mean F1 scores against `graphs`.
 
-    No edge between the same two types is drawn twice, so no substructure is repeated.
+    No edge between the same two types is drawn twice, so no substructure is repeated. If no graph holds a type
+    twice, neither does the schema, and its parts are joined by their commonest edges.
 
     Args:
         attested_in: Use only the types and typed edges that occur in these graphs. Defaults to `graphs`.
     """
-    paths = [type_paths(graph) for graph in graphs]
-    attested = paths if attested_in is None else [type_paths(graph) for graph in attested_in]
-    return _Search(paths, attested, size or SchemaSize(), random.Random(seed)).run()
+    sources = graphs if attested_in is None else attested_in
+    paths, attested = ([type_paths(graph) for graph in some] for some in (graphs, sources))
+    types_repeat = any(len(sets[0]) < len(graph) for sets, graph in zip(attested, sources, strict=True))
+    return _Search(paths, attested, size or SchemaSize(), types_repeat, random.Random(seed)).run()
 
 
 class _Agreement:
@@ -88,10 +90,16 @@ class _Agreement:
 
 class _Search:
     def __init__(
-        self, references: Sequence[PathSets], attested: Sequence[PathSets], size: SchemaSize, rng: random.Random
+        self,
+        references: Sequence[PathSets],
+        attested: Sequence[PathSets],
+        size: SchemaSize,
+        types_repeat: bool,
+        rng: random.Random,
     ) -> None:
         self.agreement, self.size, self.rng = _Agreement(references), size, rng
         singles, pairs = (Counter(path for sets in attested for path in sets[length]) for length in (0, 1))
+        self.types_repeat, self.pair_counts = types_repeat, pairs
         self.pairs = sorted(pairs)
         self.pair_weights = list(accumulate(pairs[pair] for pair in self.pairs))
         self.allowed = set(pairs)
@@ -129,10 +137,23 @@ class _Search:
                     action()
         graph = nx.DiGraph(best_state[1])
         graph.add_nodes_from((node, {"type": kind}) for node, kind in best_state[0].items())
+        if not self.types_repeat:
+            self._join_parts(graph)
         return graph
+
+    def _join_parts(self, graph: nx.DiGraph) -> None:
+        """F1 may leave out the edge that says how a part belongs to the story, but a reader needs it."""
+        nodes = {kind: node for node, kind in graph.nodes(data="type")}
+        for pair in sorted(self.pairs, key=lambda pair: -self.pair_counts[pair]):
+            if set(pair) <= nodes.keys() and graph.number_of_edges() < self.size.max_edges:
+                source, target = (nodes[kind] for kind in pair)
+                if not nx.has_path(graph.to_undirected(as_view=True), source, target):
+                    graph.add_edge(source, target)
 
     def _objective(self) -> float:
         if not self.fewest <= len(self.types) <= self.size.max_events or len(self.edges) > self.size.max_edges:
+            return -math.inf
+        if not self.types_repeat and self.agreement.distinct[0] < len(self.types):
             return -math.inf
         isolated = [kind for n, kind in self.types.items() if not (self.successors[n] or self.predecessors[n])]
         if any(self.agreement.uses[kind,] > 1 for kind in isolated):

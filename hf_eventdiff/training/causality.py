@@ -1,6 +1,8 @@
 """Training DiffusECI: data, model, loop, threshold, saved folder."""
 
 import logging
+import math
+import random
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,8 +14,9 @@ from ..data.documents import Document
 from ..data.files import write_json
 from ..data.sources import load_labelled
 from ..errors import InputError
+from ..hub.bundled import resolve_model
 from ..metrics.causality import fit_threshold
-from ..models.diffuseci import DiffusECICollator, DiffusECIForEventCausality
+from ..models.diffuseci import DiffusECICollator, DiffusECIConfig, DiffusECIForEventCausality
 from ..models.diffuseci.adapters import load_tokenizer
 from ..models.diffuseci.collator import CausalityExample
 from ..pipelines import EventCausalityPipeline
@@ -26,6 +29,7 @@ logger = logging.getLogger(__name__)
 
 # Low enough to rank nearly every link, and high enough to keep validation quick.
 LOWEST_RANKED_SCORE = 0.005
+HELD_OUT_SHARE = 0.2
 
 
 @dataclass(kw_only=True)
@@ -54,17 +58,21 @@ class DataSource(Settings):
     rewordings: bool = False
 
 
+Sources = list[tuple[DataSource, list[Document]]]
+
+
 @dataclass(kw_only=True)
 class CausalityRecipe(LoopArguments):
     """Train DiffusECI. docs/training.md describes every setting.
 
     Args:
         train: The training data, as a list of `DataSource`.
-        validation: The data that picks the checkpoint and the threshold.
+        validation: The data that picks the checkpoint and the threshold. With none, a fifth of `train` is held out.
         test: Data to score once, at the end.
         protocol: The corpora's protocol.
         fold: The corpora's fold.
         data_dir: The folder that holds the corpora.
+        start_from: A trained model to go on from, instead of a bare encoder and a preset.
         encoder: A RoBERTa-like encoder.
         encoder_revision: Its commit.
         encoder_settings: Changes to its config.
@@ -75,11 +83,12 @@ class CausalityRecipe(LoopArguments):
     """
 
     train: list
-    validation: list
+    validation: list = field(default_factory=list)
     test: list = field(default_factory=list)
     protocol: str | None = None
     fold: int = 0
     data_dir: str | None = None
+    start_from: str | None = None
     encoder: str = "FacebookAI/roberta-base"
     encoder_revision: str | None = None
     encoder_settings: dict = field(default_factory=dict)
@@ -88,7 +97,7 @@ class CausalityRecipe(LoopArguments):
     lora_rank: int | None = 16
     lora_layers: int | None = 8
 
-    def load(self, role: str) -> list[tuple[DataSource, list[Document]]]:
+    def load(self, role: str) -> Sources:
         entries = [{"source": entry} if isinstance(entry, str) else entry for entry in getattr(self, role)]
         sources = [DataSource.from_dict(entry, f"{role}, entry {number}") for number, entry in enumerate(entries, 1)]
         return [
@@ -110,17 +119,15 @@ def train_causality(recipe: CausalityRecipe) -> dict[str, Any]:
     environment = describe_environment()
     with accelerator.main_process_first():
         data = {role: recipe.load(role) for role in ("train", "validation", "test")}
+    if not data["validation"]:
+        data["train"], data["validation"] = _hold_out(data["train"], recipe.seed)
     documents = {role: [document for _, some in sources for document in some] for role, sources in data.items()}
     for role in ("train", "validation"):
         if not any(document["relations"] for document in documents[role]):
             raise InputError(f"The {role} data holds no causal link, so there is nothing to learn or to select by.")
 
     set_seed(recipe.seed)
-    styles = 1 + max(source.style for source, _ in data["train"])
-    settings = {"num_annotation_styles": styles, **recipe.model}
-    model = DiffusECIForEventCausality.from_encoder(
-        recipe.encoder, recipe.encoder_revision, recipe.preset, recipe.encoder_settings, **settings
-    )
+    model = _initial_model(recipe, 1 + max(source.style for source, _ in data["train"]))
     if recipe.lora_rank:
         model.add_lora(recipe.lora_rank, recipe.lora_layers)
     tokenizer = load_tokenizer(model.config)
@@ -143,7 +150,8 @@ def train_causality(recipe: CausalityRecipe) -> dict[str, Any]:
     if accelerator.is_main_process:
         model.config.threshold = validate()["threshold"]  # Again in float32, as users run it.
         if recipe.lora_rank:
-            model.save_pretrained(output / "adapter")
+            if not recipe.start_from:  # An adapter over another adapter could not be loaded from its encoder.
+                model.save_pretrained(output / "adapter")
             model.merge_lora()
         pipe.save_pretrained(output)
         results["threshold"] = model.config.threshold
@@ -154,6 +162,42 @@ def train_causality(recipe: CausalityRecipe) -> dict[str, Any]:
         logger.info("Saved the model and %s in %s.", RESULTS_NAME, output)
     accelerator.wait_for_everyone()
     return results
+
+
+def _initial_model(recipe: CausalityRecipe, num_styles: int) -> DiffusECIForEventCausality:
+    if not recipe.start_from:
+        settings = {"num_annotation_styles": num_styles, **recipe.model}
+        return DiffusECIForEventCausality.from_encoder(
+            recipe.encoder, recipe.encoder_revision, recipe.preset, recipe.encoder_settings, **settings
+        )
+    DiffusECIConfig.from_preset(recipe.preset, **recipe.model)  # Refuses unknown settings.
+    model = DiffusECIForEventCausality.from_pretrained(resolve_model(recipe.start_from), **recipe.model)
+    if num_styles > model.config.num_annotation_styles:
+        raise InputError(f"{recipe.start_from} has only {model.config.num_annotation_styles} annotation styles.")
+    return model
+
+
+def _hold_out(sources: Sources, seed: int) -> tuple[Sources, Sources]:
+    """Split off a share of the documents with links, and of those without. Copies of a text stay together."""
+    documents = [document for source, some in sources if source.style == 0 for document in some]
+    linked = sorted({document["text"] for document in documents if document["relations"]})
+    others = sorted({document["text"] for document in documents}.difference(linked))
+    if len(linked) < 2:
+        raise InputError(
+            f"Only {len(linked)} of the documents have a causal link. Training needs one to learn from and one to "
+            "validate on, and dozens to do well."
+        )
+    rng = random.Random(seed)
+    held = {
+        *rng.sample(linked, math.ceil(HELD_OUT_SHARE * len(linked))),
+        *rng.sample(others, int(HELD_OUT_SHARE * len(others))),
+    }
+    logger.info("Holding out %d of %d texts for validation.", len(held), len(linked) + len(others))
+    training, validation = (
+        [(source, [document for document in some if (document["text"] in held) == side]) for source, some in sources]
+        for side in (False, True)
+    )
+    return training, validation
 
 
 def _examples(collator: DiffusECICollator, source: DataSource, documents: list[Document]) -> list[CausalityExample]:

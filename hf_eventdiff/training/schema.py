@@ -21,6 +21,7 @@ from ..data.sources import load_graphs
 from ..errors import InputError
 from ..metrics.schema import f1_table, score_schema, type_paths
 from ..models.degm import DEGMCollator, DEGMConfig, DEGMForSchemaGeneration
+from ..render.notebook import DrawnSchema
 from ..schemas.baselines import frequent_paths
 from ..schemas.consensus import SchemaSize, consensus
 from ..schemas.selection import best_candidate, with_support
@@ -142,7 +143,7 @@ def induce_schema(
     checked = as_graphs(graphs), as_graphs([] if validation is None else validation, "validation graph")
     with TemporaryDirectory() as scratch:
         values = {"output_dir": model_dir or scratch, "seed": seed, "size": size, **settings}
-        return run_schema_recipe(SchemaRecipe.from_dict(values, "induce_schema"), *checked).schema
+        return DrawnSchema(run_schema_recipe(SchemaRecipe.from_dict(values, "induce_schema"), *checked).schema)
 
 
 def train_schema(recipe: SchemaRecipe) -> Induction:

@@ -22,14 +22,14 @@ ADAPTER_WEIGHTS_NAME = "adapter.safetensors"
 HUB_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token")
 
 
-def load_encoder(name: str, revision: str | None, **kwargs: Any) -> PreTrainedModel:
+def load_encoder(name: str, revision: str | None, model_class: Any = AutoModel, **kwargs: Any) -> PreTrainedModel:
     with _explained_if_missing(name, revision):
         # transformers would report the unused language-model head and pooler as if they were faults.
         verbosity = logging.get_verbosity()
         logging.set_verbosity_error()
         try:
             options = {"dtype": torch.float32, "use_safetensors": True, "output_loading_info": True, **kwargs}
-            encoder, info = AutoModel.from_pretrained(_local_copy(name), revision=revision, **options)
+            encoder, info = model_class.from_pretrained(_local_copy(name), revision=revision, **options)
         finally:
             logging.set_verbosity(verbosity)
     if missing := sorted(key for key in info["missing_keys"] if not key.startswith("pooler.")):
@@ -46,10 +46,12 @@ def load_tokenizer(config: DiffusECIConfig) -> PreTrainedTokenizerBase:
         return AutoTokenizer.from_pretrained(source, config=config.encoder_config)
     if config.encoder_name_or_path is None:
         raise InputError("The model was saved without a tokenizer and names no encoder. Pass tokenizer=.")
-    with _explained_if_missing(config.encoder_name_or_path, config.encoder_revision):
-        return AutoTokenizer.from_pretrained(
-            _local_copy(config.encoder_name_or_path), revision=config.encoder_revision
-        )
+    return load_encoder_tokenizer(config.encoder_name_or_path, config.encoder_revision)
+
+
+def load_encoder_tokenizer(name: str, revision: str | None) -> PreTrainedTokenizerBase:
+    with _explained_if_missing(name, revision):
+        return AutoTokenizer.from_pretrained(_local_copy(name), revision=revision)
 
 
 def add_lora(encoder: PreTrainedModel, rank: int, num_layers: int | None) -> None:

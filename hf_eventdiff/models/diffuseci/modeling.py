@@ -112,11 +112,14 @@ class DiffusECIForEventCausality(EventDiffModel):
         """
         name = str(encoder_name_or_path)
         encoder = adapters.load_encoder(name, revision, **encoder_settings or {})
+        tokenizer = adapters.load_encoder_tokenizer(name, revision)
+        limit = min(tokenizer.model_max_length, encoder.config.max_position_embeddings)
+        if "window_size" not in settings and limit < DiffusECIConfig.window_size:
+            settings = {"window_size": limit, "window_overlap": limit // 6, **settings}
         config = DiffusECIConfig.from_preset(
             preset, encoder_config=encoder.config, encoder_name_or_path=name, encoder_revision=revision, **settings
         )
-        tokenizer = adapters.load_tokenizer(config)
-        if config.window_size > (limit := min(tokenizer.model_max_length, encoder.config.max_position_embeddings)):
+        if config.window_size > limit:
             raise InputError(f"window_size is {config.window_size}, but {name} reads at most {limit} tokens.")
         model = cls(config, encoder).eval()
         if not config.label_events:

@@ -1,0 +1,175 @@
+"""Types for events: by clustering their triggers, or from a user's own list."""
+
+import logging
+import os
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import yaml
+
+from ..data.files import read_text
+from ..data.sentences import encodable
+from ..data.words import plain_form
+from ..errors import InputError
+from .trigger_vectors import Embedder, GapFiller, SentenceEmbedder
+
+logger = logging.getLogger(__name__)
+
+TypeList = Mapping[str, str | Sequence[str] | None] | Sequence[str]
+
+DEFAULT_TYPE_DISTANCE = 0.4
+# Clustering takes quadratic memory. Rarer triggers join the nearest of these, if one is near enough.
+MOST_CLUSTERED = 4000
+# A word is never as like a whole description as it is like a synonym.
+LEAST_LIKENESS_TO_EXAMPLE, LEAST_LIKENESS_TO_DESCRIPTION = 0.5, 0.35
+LEAST_SUBSTITUTE_PROBABILITY = 0.3
+GAPS_PER_WORD, MOST_RARE_WORDS = 3, 100
+
+
+@dataclass(frozen=True)
+class Mention:
+    """An event's trigger, in its sentence."""
+
+    before: str
+    trigger: str
+    after: str
+
+    @property
+    def words(self) -> str:
+        return " ".join(plain_form(encodable(self.trigger)).lower().split())
+
+
+def lemma_of(words: str, language: str = "en") -> str:
+    """The dictionary form of each word. In a language that the lemmatiser lacks, the words themselves."""
+    import simplemma
+
+    try:
+        return " ".join(simplemma.lemmatize(word, lang=language) for word in words.split()).lower()
+    except ValueError:
+        return words
+
+
+def type_events(
+    mentions: Sequence[Mention],
+    types: TypeList | None = None,
+    embedder: Embedder | str | None = None,
+    distance: float = DEFAULT_TYPE_DISTANCE,
+    language: str = "en",
+) -> list[str | None]:
+    """The type of each mention, or None if it matches none of `types`.
+
+    Args:
+        types: Type names, or a mapping from each name to a description or to example words. With none, triggers are
+            clustered, and each cluster is named after its commonest trigger.
+        embedder: A sentence encoder's name, or a function from texts to vectors.
+        distance: The largest mean cosine distance at which clusters merge.
+    """
+    if not 0 <= distance <= 2:
+        raise InputError(f"The type distance must be between 0 and 2, got {distance}.")
+    prototypes = None if types is None else _prototypes(types, "types")
+    if not mentions:
+        return []
+    embed = embedder if callable(embedder) else SentenceEmbedder(embedder)
+    forms = {words: lemma_of(words, language) for words in {mention.words for mention in mentions}}
+    lemmas = [forms[mention.words] for mention in mentions]
+    if isinstance(embed, SentenceEmbedder) and language == "en":
+        protected = {lemma_of(text.lower()) for _, text, _ in prototypes or ()}
+        substitutes = _substitutes(mentions, lemmas, embed, protected)
+        lemmas = [substitutes.get(lemma, lemma) for lemma in lemmas]
+    distinct = [lemma for lemma, _ in Counter(lemmas).most_common()]
+    vectors = _unit(embed(distinct))
+
+    if prototypes is not None:
+        matched = dict(zip(distinct, _match(vectors, prototypes, embed, language), strict=True))
+        if unmatched := [lemma for lemma in distinct if matched[lemma] is None]:
+            logger.warning("%d triggers match no type and are left out, such as %s.", len(unmatched), unmatched[:8])
+        return [matched[lemma] for lemma in lemmas]
+    cluster = dict(zip(distinct, _cluster(vectors, distance), strict=True))
+    spellings: dict[int, Counter[str]] = defaultdict(Counter)
+    for mention, lemma in zip(mentions, lemmas, strict=True):
+        spellings[cluster[lemma]][mention.words] += 1
+    names = {number: counts.most_common(1)[0][0] for number, counts in spellings.items()}
+    return [names[cluster[lemma]] for lemma in lemmas]
+
+
+def read_types(path: str | os.PathLike) -> TypeList:
+    """A type list from YAML or JSON."""
+    try:
+        # Every scalar stays a string, so that a type may be called No or 1.
+        types = yaml.load(read_text(path), yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: not valid YAML or JSON: {error}") from None
+    _prototypes(types, str(path))
+    return types
+
+
+def _prototypes(types: Any, place: str) -> list[tuple[str, str, float]]:
+    """Each type's name, a text that stands for it, and how like that text a trigger must be."""
+    expected = f"{place}: expected a list of names, or `name: description` or `name: [word, ...]` for each type"
+    if isinstance(types, list | tuple) and all(isinstance(name, str) for name in types):
+        types = dict.fromkeys(types)
+    if not isinstance(types, Mapping) or not types:
+        raise InputError(f"{expected}, got {types!r:.80}.")
+    prototypes = []
+    for name, meaning in types.items():
+        texts = [name, *(meaning if isinstance(meaning, list | tuple) else [meaning] if meaning else [])]
+        if not all(isinstance(text, str) and text.strip() for text in texts):
+            raise InputError(f"{expected}, but {name!r} has {meaning!r:.80}.")
+        for text in texts:
+            parts = [part.strip() for part in text.split(",") if part.strip()]
+            if all(len(part.split()) <= 2 for part in parts):
+                prototypes += [(name, part, LEAST_LIKENESS_TO_EXAMPLE) for part in parts]
+            else:
+                prototypes.append((name, text, LEAST_LIKENESS_TO_DESCRIPTION))
+    return prototypes
+
+
+def _match(
+    vectors: np.ndarray, prototypes: list[tuple[str, str, float]], embed: Embedder, language: str
+) -> list[str | None]:
+    texts = [lemma_of(text.lower(), language) if len(text.split()) <= 2 else text for _, text, _ in prototypes]
+    margins = vectors @ _unit(embed(texts)).T - np.array([least for *_, least in prototypes])
+    return [prototypes[row.argmax()][0] if row.max() >= 0 else None for row in margins]
+
+
+def _cluster(vectors: np.ndarray, distance: float) -> list[int]:
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    common = vectors[:MOST_CLUSTERED]
+    labels = fcluster(linkage(common, "average", "cosine"), distance, "distance").tolist() if len(common) > 1 else [1]
+    for vector in vectors[MOST_CLUSTERED:]:
+        likeness = common @ vector
+        labels.append(labels[likeness.argmax()] if 1 - likeness.max() <= distance else len(labels) + 1)
+    return labels
+
+
+def _substitutes(
+    mentions: Sequence[Mention], lemmas: list[str], embed: SentenceEmbedder, protected: set[str]
+) -> dict[str, str]:
+    """For a word that the embedder does not know, the trigger that fills the gap in "the temblor, or ___,"."""
+    counts = Counter(lemmas)
+    rare = [lemma for lemma, _ in counts.most_common() if lemma not in protected and embed.is_rare(lemma)]
+    if not rare:
+        return {}
+    fill, known, substitutes = GapFiller(), (counts.keys() | protected) - set(rare), {}
+    for word in rare[:MOST_RARE_WORDS]:
+        gaps = [mention for mention, lemma in zip(mentions, lemmas, strict=True) if lemma == word][:GAPS_PER_WORD]
+        votes: dict[str, float] = defaultdict(float)
+        for gap in gaps:
+            gloss = fill(encodable(f"{gap.before}{gap.trigger}, or"), encodable(f",{gap.after}"))
+            for guess, probability in gloss.items():
+                votes[lemma_of(guess.lower())] += probability / len(gaps)
+        if guesses := sorted(votes.keys() & known, key=lambda guess: (-votes[guess], guess)):
+            # Synonyms would split the vote, so they count together.
+            vectors = _unit(embed(guesses))
+            shares = (vectors @ vectors.T >= 1 - DEFAULT_TYPE_DISTANCE) @ np.array([votes[guess] for guess in guesses])
+            if shares.max() >= LEAST_SUBSTITUTE_PROBABILITY:
+                substitutes[word] = guesses[shares.argmax()]
+    return substitutes
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)

@@ -1,0 +1,84 @@
+"""Score event typing against EventStoryLine's coreference chains, beside "same lemma"."""
+
+import argparse
+import os
+from collections import Counter
+from collections.abc import Sequence
+from itertools import combinations
+from pathlib import Path
+
+from hf_eventdiff.data.cat_xml import parse_cat
+from hf_eventdiff.data.corpora.event_story_line import DEVELOPMENT_TOPICS, TEXT_FOLDER
+from hf_eventdiff.data.files import write_json
+from hf_eventdiff.schemas.document_graphs import mention_at, places_of
+from hf_eventdiff.schemas.event_types import Mention, lemma_of, type_events
+from hf_eventdiff.schemas.trigger_vectors import SentenceEmbedder
+from hf_eventdiff.training.provenance import describe_environment
+
+CHAIN_FOLDER = "evaluation_format/full_corpus/v0.9/coref_chain"
+
+
+def chained_mentions(root: Path, file: Path) -> list[tuple[Mention, str, int]]:
+    """The mention, document and chain of each event in a chain file, where each end of a link is a whole chain."""
+    source = root / TEXT_FOLDER / file.parent.name / f"{file.stem}.xml.xml"
+    parsed = parse_cat(source.read_bytes(), str(source))
+    events = {
+        "_".join(one.token_ids): {"start": one.start, "end": one.end}
+        for one in parsed.markables
+        if "ACTION" in one.tag
+    }
+    ends = {frozenset(end.split()) for line in file.read_text().splitlines() for end in line.split("\t")[:2]}
+    chain = {
+        name: number
+        for number, end in enumerate(sorted(ends, key=lambda end: (len(end), sorted(end))))
+        for name in end
+    }
+    names = sorted(chain.keys() & events.keys())
+    document = {
+        "id": file.stem,
+        "text": parsed.text,
+        "sentences": parsed.sentences,
+        "events": [events[n] for n in names],
+    }
+    return [
+        (mention_at(place), file.stem, chain[name]) for name, place in zip(names, places_of(document), strict=True)
+    ]
+
+
+def count_pairs(rows: Sequence[tuple[Mention, str, int]], types: Sequence[str | None]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for (first, first_type), (second, second_type) in combinations(zip(rows, types, strict=True), 2):
+        if first[1] == second[1]:
+            gold, predicted = first[2] == second[2], first_type == second_type
+            counts.update(gold=int(gold), predicted=int(predicted), correct=int(gold and predicted))
+    return counts
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--data-dir", default=os.environ.get("EVENTDIFF_DATA_DIR"), required="EVENTDIFF_DATA_DIR" not in os.environ
+    )
+    parser.add_argument("--output", default=Path(__file__).parent / "results/typing.json")
+    args = parser.parse_args()
+    root, embedder = Path(args.data_dir, "EventStoryLine"), SentenceEmbedder()
+    totals: dict[str, Counter[str]] = {"clustering": Counter(), "same_lemma": Counter()}
+    for topic in sorted((root / CHAIN_FOLDER).iterdir()):
+        if int(topic.name) not in DEVELOPMENT_TOPICS:  # Those two chose the embedder and the distance.
+            rows = [row for file in sorted(topic.glob("*.tab")) for row in chained_mentions(root, file)]
+            totals["clustering"] += count_pairs(rows, type_events([row[0] for row in rows], embedder=embedder))
+            totals["same_lemma"] += count_pairs(rows, [lemma_of(row[0].words) for row in rows])
+    scores = {
+        method: {
+            **counts,
+            "precision": counts["correct"] / counts["predicted"],
+            "recall": counts["correct"] / counts["gold"],
+            "f1": 2 * counts["correct"] / (counts["predicted"] + counts["gold"]),
+        }
+        for method, counts in totals.items()
+    }
+    write_json(args.output, {"environment": describe_environment(), **scores})
+
+
+if __name__ == "__main__":
+    main()
