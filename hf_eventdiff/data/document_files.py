@@ -45,10 +45,7 @@ def read_documents(
     """
     reader = _Reader(labelled, text_column, id_column)
     for path in each_path(paths):
-        if path == "-":
-            records = reader.json(_text_or_json(sys.stdin.buffer, "stdin"))
-        else:
-            records = reader.path(Path(path))
+        records = reader.json(_text_or_json(sys.stdin.buffer, "stdin")) if path == "-" else reader.path(Path(path))
         for place, record in records:
             yield {"id": place, **validate_document(record, place, labelled)}
         log_notes(reader.notes, "stdin" if path == "-" else path)

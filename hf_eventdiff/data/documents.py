@@ -92,7 +92,7 @@ def to_networkx(document: Mapping[str, Any]) -> nx.DiGraph:
     return graph
 
 
-def _is_whole(value: object) -> bool:
+def is_whole(value: object) -> bool:
     # pandas writes 4 as 4.0 once a column has held a gap.
     return is_integer(value) or (isinstance(value, float) and value.is_integer())
 
@@ -103,7 +103,7 @@ def _without_nulls(record: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _span(item: Any, text: str, place: str) -> dict[str, Any]:
-    if not isinstance(item, Mapping) or not _is_whole(item.get("start")) or not _is_whole(item.get("end")):
+    if not isinstance(item, Mapping) or not is_whole(item.get("start")) or not is_whole(item.get("end")):
         raise InputError(f'{place} must be an object with integer "start" and "end", got {item!r}.')
     start, end = int(item["start"]), int(item["end"])
     if start >= end:
@@ -133,7 +133,7 @@ def _check_flag(item: Mapping[str, Any], field: str, place: str) -> None:
 
 
 def _check_event_index(index: Any, num_events: int, place: str) -> None:
-    if not _is_whole(index) or not 0 <= index < num_events:
+    if not is_whole(index) or not 0 <= index < num_events:
         raise InputError(f"{place} refers to event {index!r}, but the document has {num_events} events, from index 0.")
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import networkx as nx
 
 from ..errors import InputError
-from .documents import is_integer
+from .documents import is_whole
 
 logger = logging.getLogger(__name__)
 
@@ -122,7 +122,7 @@ def _from_record(record: Mapping[str, Any], place: str) -> nx.DiGraph:
     def find(end: Any, number: int) -> int:
         if isinstance(end, str) and end in names:
             return names[end]
-        if is_integer(end) and 0 <= end < len(events):
+        if is_whole(end) and 0 <= end < len(events):
             return int(end)
         raise InputError(
             f"{place}: edge {number} refers to the unknown event {end!r}. There are {len(events)}, from index 0."

@@ -55,7 +55,7 @@ def _add_event(graph: nx.DiGraph, cells: dict[str, str], role: str, place: str) 
 
 
 def _score(cell: str, place: str) -> dict[str, float]:
-    if not cell:
+    if cell.lower() in ("", "na", "n/a", "nan", "null"):
         return {}
     try:
         score = float(cell.replace(",", ".").removesuffix("%")) / (100 if cell.endswith("%") else 1)

@@ -1,12 +1,13 @@
 """Event logs as CSV: a case, an activity and a time in each row."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
 from ...errors import InputError
-from .annotations import Notes
+from .annotations import Notes, plain_name
 from .columns import Column
 from .table import Table, name_in, required_name
 from .times import Time, read_times
@@ -59,10 +60,11 @@ def read_event_log(
         kept = [row for row in rows if name_in(row[1]["lifecycle"]).lower() in ("complete", "")]
         notes["rows left out because their lifecycle:transition is not 'complete'"] += len(rows) - len(kept)
         rows = kept
-    spelled = [
-        (place, " ".join(required_name(cells, role, place) for role in (("date", "clock") if split else ("time",))))
-        for place, cells in rows
-    ]
+    spelled = [(place, _time(cells, place)) for place, cells in rows]
+    activities = {name_in(cells["activity"]) for _, cells in rows}
+    notes["activities that differ from another only in case or punctuation, kept apart"] += len(activities) - len(
+        set(map(plain_name, activities))
+    )
 
     cases: dict[str, list[tuple[Time, str]]] = defaultdict(list)
     for (place, cells), time in zip(rows, read_times(spelled, day_first), strict=True):
@@ -80,3 +82,13 @@ def read_event_log(
         )
         edges = [[index, index + 1] for index in range(len(events) - 1)]
         yield str(table.path), {"id": name, "events": [{"type": kind} for _, kind in events], "edges": edges}
+
+
+def _time(cells: dict[str, str], place: str) -> str:
+    if "time" in cells:
+        return required_name(cells, "time", place)
+    clock = name_in(cells["clock"])
+    # The column "time" may hold the date as well.
+    if re.search(r"\d{4}-\d|\d[./]\d+[./]\d{4}|\d/\d", clock):
+        return clock
+    return f"{required_name(cells, 'date', place)} {clock}".strip()

@@ -74,7 +74,7 @@ def _read_result(text: str, result: list[Mapping[str, Any]], place: str, notes: 
         elif item.get("type") != "relation":
             notes[f"results of the type {item.get('type')!r} left out"] += 1
     links = Links(locate(text, stored), notes)
-    scores = []
+    scores: list[Any] = []
     for item in result:
         if item.get("type") == "relation":
             first, second, direction = str(item.get("from_id")), str(item.get("to_id")), item.get("direction")

@@ -30,8 +30,9 @@ def node_link_record(data: Mapping[str, Any], place: str, notes: Notes) -> dict[
     by_position = all(isinstance(node.get("id"), str) and not node["id"].isdecimal() for node in nodes)
     edges, attributes = [], []
     for number, link in enumerate(links):
+        given: list[Any] = [link.get("source"), link.get("target")]
         ends = []
-        for end in (link.get("source"), link.get("target")):
+        for end in given:
             end = end.get("id") if isinstance(end, Mapping) else end  # A D3 simulation puts the node itself here.
             if str(end) not in index and not (by_position and is_integer(end) and 0 <= end < len(nodes)):
                 raise InputError(f"{place}: edge {number} refers to the unknown event {end!r}.")

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import islice
@@ -81,7 +82,7 @@ class Table:
         return _filled(first[2]) > 1 or bool(below) and len(below[0]) == len(header)
 
     def _reader(self, delimiter: str, quoted: bool = True, strict: bool = False) -> Any:
-        quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+        quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
         lines = io.StringIO(self._text, newline="")
         return csv.reader(lines, delimiter=delimiter, quoting=quoting, strict=strict, skipinitialspace=True)
 
@@ -107,7 +108,7 @@ class Table:
 
 def name_in(cell: str) -> str:
     """A cell that names something, without stray blanks or the apostrophe that guards against formulas."""
-    name = " ".join(cell.split())
+    name = unicodedata.normalize("NFC", " ".join(cell.split()))
     return name[1:] if name.startswith(("'=", "'+", "'-", "'@")) else name
 
 
