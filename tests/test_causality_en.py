@@ -82,8 +82,8 @@ def test_batch_mates_do_not_matter(english):
         assert_same(together, english(text))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/extraction.md"])
-def test_examples_print_what_the_docs_show(english, page, monkeypatch):
+@pytest.mark.parametrize("page", ["README.md", "docs/extraction.md", "docs/schemas.md", "docs/fine-tuning.md"])
+def test_examples_print_what_the_docs_show(page, monkeypatch):
     monkeypatch.chdir(ROOT)
     text = (ROOT / page).read_text("utf-8").replace("```", "\n")
     examples = doctest.DocTestParser().get_doctest(text, {}, page, None, 0)
