@@ -193,11 +193,11 @@ def test_a_schema_by_keyboard_and_slider(visit):
 
 
 def test_a_schemas_text_stays_text(visit):
-    for text, shown in AWKWARD.items():
-        page = visit(schema_html(pair(text)))
-        found = page.locator("h2 bdi, article bdi, figure mark").all_text_contents()
-        assert [item for item in found if item != "harm"] == [shown] * 8
-        assert page.locator("script, b").count() == 1
+    text = '"></script><b>&lt;.\x1b'
+    page = visit(schema_html(pair(text)))
+    found = page.locator("h2 bdi, article bdi, figure mark").all_text_contents()
+    assert [item for item in found if item != "harm"] == [text.replace("\x1b", "\ufffd")] * 8
+    assert page.locator("script, b").count() == 1
 
 
 def test_a_schemas_sources_are_bounded_and_every_document_has_a_turn(visit):

@@ -14,9 +14,10 @@ def graph_pane(graph: Graph) -> str:
     if len(listed.edges) < len(graph.edges):
         note += f" The list shows the {len(listed.edges):,} strongest. The other formats hold them all."
     buttons = "\n".join(_button(listed, key) for key in listed.edges)
-    # A wide picture shrinks only as far as its labels stay legible, and then scrolls.
+    # A large picture shrinks only as far as its labels stay legible, and then scrolls.
+    least = f"--least-width: {round(0.75 * picture.width)}px; --least-height: {round(0.75 * picture.height)}px"
     return (
-        f'<div class="picture" style="--least-width: {round(0.75 * picture.width)}px">{picture.element}</div>'
+        f'<div class="picture" style="{least}">{picture.element}</div>'
         + (f'<p class="note">{note}</p>' if note else "")
         + f'<div class="links">{buttons}</div>'
     )
