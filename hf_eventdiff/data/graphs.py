@@ -1,7 +1,7 @@
 """The Event graph record, and the `networkx.DiGraph` that stands for it in memory. A schema has the same shape."""
 
 import logging
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
 import networkx as nx
@@ -79,17 +79,30 @@ def break_cycles(graph: nx.DiGraph) -> int:
         edges = [
             edge for edge in graph.edges(data="score", default=1.0) if edge[0] in component and edge[1] in component
         ]
-        bits = {node: 1 << position for position, node in enumerate(component)}
-        reach = dict(bits)  # As bit sets, which keeps a dense graph of thousands of events quick.
+        index = {node: position for position, node in enumerate(component)}
+        # As bit sets, which keeps a dense graph of thousands of events quick.
+        below = [1 << position for position in range(len(component))]
+        above = list(below)
         for source, target, _ in sorted(edges, key=lambda edge: -edge[2] if isinstance(edge[2], int | float) else -1):
-            if reach[target] & bits[source]:
+            u, v = index[source], index[target]
+            if below[v] >> u & 1:
                 dropped.append((source, target))
-            elif not reach[source] & bits[target]:
-                for node, reached in reach.items():
-                    if reached & bits[source]:
-                        reach[node] = reached | reach[target]
+                continue
+            # Only the sets that grow are touched, which bounds all the updates by the number of pairs.
+            ancestors, descendants = above[u] & ~above[v], below[v] & ~below[u]
+            for position in _members(ancestors):
+                below[position] |= descendants
+            for position in _members(descendants):
+                above[position] |= ancestors
     graph.remove_edges_from(dropped)
     return len(dropped)
+
+
+def _members(bits: int) -> Iterator[int]:
+    while bits:
+        position = bits.bit_length() - 1
+        yield position
+        bits ^= 1 << position
 
 
 def _with_id(place: str, fields: Mapping[str, Any]) -> str:

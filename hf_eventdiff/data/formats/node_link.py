@@ -33,7 +33,7 @@ def node_link_record(data: Mapping[str, Any], place: str, notes: Notes) -> dict[
         given: list[Any] = [link.get("source"), link.get("target")]
         ends = []
         for end in given:
-            end = end.get("id") if isinstance(end, Mapping) else end  # A D3 simulation puts the node itself here.
+            end = end["id"] if isinstance(end, Mapping) and "id" in end else end  # D3 puts the node itself here.
             if str(end) not in index and not (by_position and is_integer(end) and 0 <= end < len(nodes)):
                 raise InputError(f"{place}: edge {number} refers to the unknown event {end!r}.")
             ends.append(index.get(str(end), end))
