@@ -29,7 +29,7 @@ def schema_from_documents(
     types: TypeList | None = None,
     type_distance: float = DEFAULT_TYPE_DISTANCE,
     embedder: Embedder | str | None = None,
-    language: str = "en",
+    language: str | None = None,
     **options: Any,
 ) -> nx.DiGraph:
     """Find each document's causal links, type and merge its events, and induce the schema of the resulting graphs.
@@ -43,7 +43,7 @@ def schema_from_documents(
             clustered.
         type_distance: How unlike the triggers of one cluster may be, from 0.
         embedder: The name of a sentence encoder for triggers, or a function from texts to vectors.
-        language: The documents' language code.
+        language: The documents' language code. Defaults to the pipeline's, or else to English.
         options: The arguments of `induce_schema`.
 
     Returns:
@@ -54,14 +54,16 @@ def schema_from_documents(
     if unread := [document for document in everything if "relations" not in document]:
         if not isinstance(pipe, EventCausalityPipeline):
             pipe = pipe() if pipe else pipeline("event-causality", model=pretrained("causality-en"))
-        results = pipe(iter(unread), language=language, **{} if threshold is None else {"threshold": threshold})
+        language = language or pipe.model.config.language
+        lowest: dict[str, Any] = {} if threshold is None else {"threshold": threshold}
+        results = pipe(iter(unread), language=language, **lowest)
         for document, result in zip(unread, tqdm(results, "Reading", len(unread), unit="doc"), strict=True):
             document.update(result)
     for document in everything:
         document.setdefault("events", [])
         document["relations"] = [link for link in document["relations"] if link.get("score", 1) >= (threshold or 0)]
 
-    graphs = event_graphs(everything, language, types=types, embedder=embedder, distance=type_distance)
+    graphs = event_graphs(everything, language or "en", types=types, embedder=embedder, distance=type_distance)
     graphs, held_graphs = graphs[: len(main)], graphs[len(main) :]
     if not any(graphs):
         raise InputError(

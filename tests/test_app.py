@@ -10,7 +10,7 @@ import pytest
 from test_render_page import browser  # noqa: F401
 from transformers import pipeline
 
-from hf_eventdiff.cli import COMMANDS, app
+from hf_eventdiff.cli import app
 
 gradio = pytest.importorskip("gradio")
 expect = pytest.importorskip("playwright.sync_api").expect
@@ -109,7 +109,6 @@ def test_the_command_serves_on_loopback_without_sharing(eventdiff, toy_run, monk
         served.append((blocks.server.config.host, blocks.share, blocks.analytics_enabled))
         blocks.close()
 
-    monkeypatch.setitem(COMMANDS, "app", app)
     monkeypatch.setattr(gradio.Blocks, "block_thread", stop)
     code, output, _ = eventdiff("app", "--model", toy_run[0])
     assert (code, served) == (0, [("127.0.0.1", False, False)]) and "Open http://127.0.0.1:" in output
@@ -120,7 +119,6 @@ def test_the_command_serves_on_loopback_without_sharing(eventdiff, toy_run, monk
     [("gradio", 7860, '"app" extra'), ("pygraphviz", 7860, "pygraphviz"), ("gradio", 70000, "--port must be")],
 )
 def test_faults_are_reported_before_the_model_loads(eventdiff, monkeypatch, missing, port, message):
-    monkeypatch.setitem(COMMANDS, "app", app)
     monkeypatch.setitem(sys.modules, missing, None)
     code, _, errors = eventdiff("app", "--port", port, "--model", "./nothing")
     assert code == 1 and message in errors

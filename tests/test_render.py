@@ -151,7 +151,8 @@ def test_only_pictures_need_graphviz(monkeypatch, write):
             with pytest.raises(InputError, match="pip install.*pygraphviz"):
                 check_document_format(f"out{suffix}")
         else:
-            assert "storm" in write(suffix, storm()).read_text("utf-8")
+            written = write(suffix, storm())
+            assert "storm" in (next(written.glob("*.ann")) if written.is_dir() else written).read_text("utf-8")
 
 
 def test_a_new_format_is_one_entry(monkeypatch, write):

@@ -108,3 +108,9 @@ def test_where_no_graph_repeats_a_type_the_schema_does_not_and_is_connected():
     assert typed_edges(consensus(graphs)) == [("a", "b"), ("b", "c"), ("c", "d")]
     forks = [typed(("a", "b"), ("a", "c")), typed(("b", "d"))] * 3
     assert len(consensus(forks)) == 4
+
+
+def test_a_common_cause_is_drawn_even_where_it_costs_f1():
+    effects = [("quake", kind) for kind in "abcd"] + [("collapse", kind) for kind in "abcd"]
+    graphs = [typed(*effects[:4], ("quake", "collapse"))] * 5 + [typed(*effects)] * 4
+    assert ("quake", "collapse") in typed_edges(consensus(graphs))

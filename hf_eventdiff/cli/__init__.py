@@ -4,10 +4,10 @@ import argparse
 from collections.abc import Sequence
 
 from ..version import __version__
-from . import causality, evaluate, schema, train
+from . import app, causality, evaluate, schema, train
 from .errors import plain_errors
 
-COMMANDS = {"causality": causality, "schema": schema, "train": train, "evaluate": evaluate}
+COMMANDS = {"causality": causality, "schema": schema, "train": train, "evaluate": evaluate, "app": app}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -56,18 +56,17 @@ def _induce(args: argparse.Namespace) -> nx.DiGraph:
     options = chosen(args, ("model_dir", "min_events", "max_events", "max_edges", "max_steps", "seed"))
     if args.device == "cpu":
         options["use_cpu"] = True
-    sources = [args.inputs, *([args.validation] if args.validation else [])]
-    paths = [path for some in sources for path in some]
-    if input_kind(paths, **chosen(args, DOCUMENT_COLUMNS + LOG_COLUMNS)) == "graphs":
+    held = args.validation or []
+    if input_kind(args.inputs + held, **chosen(args, DOCUMENT_COLUMNS + LOG_COLUMNS)) == "graphs":
         if unused := chosen(args, ("types", "type_distance", "embedder", "threshold")):
-            raise InputError(
-                f"--{next(iter(unused)).replace('_', '-')} is for documents, but the input is event graphs."
-            )
-        return induce_schema(
-            *(read_graphs(some, **chosen(args, (*LOG_COLUMNS, "day_first"))) for some in sources), **options
-        )
+            flag = next(iter(unused)).replace("_", "-")
+            raise InputError(f"--{flag} is for documents, but the input is event graphs.")
+        graphs = partial(read_graphs, **chosen(args, (*LOG_COLUMNS, "day_first")))
+        return induce_schema(graphs(args.inputs), graphs(held), **options)
+    documents = partial(read_documents, **chosen(args, DOCUMENT_COLUMNS))
     return schema_from_documents(
-        *(read_documents(some, **chosen(args, DOCUMENT_COLUMNS)) for some in sources),
+        documents(args.inputs),
+        documents(held),
         pipe=partial(load_pipeline, args),
         types=read_types(args.types) if args.types else None,
         **chosen(args, ("threshold", "type_distance", "embedder", "language")),

@@ -20,7 +20,11 @@ def type_paths(graph: nx.DiGraph) -> PathSets:
     singles: set[TypePath] = {(kind,) for kind in types.values()}
     pairs: set[TypePath] = {(types[source], types[target]) for source, target in graph.edges}
     neighbourhoods = {
-        (frozenset(map(types.get, graph.pred[node])), kind, frozenset(map(types.get, graph.succ[node])))
+        (
+            frozenset(map(types.__getitem__, graph.pred[node])),
+            kind,
+            frozenset(map(types.__getitem__, graph.succ[node])),
+        )
         for node, kind in types.items()
     }
     return singles, pairs, {(a, b, c) for before, b, after in neighbourhoods for a in before for c in after}

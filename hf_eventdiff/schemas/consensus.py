@@ -142,12 +142,15 @@ class _Search:
         return graph
 
     def _join_parts(self, graph: nx.DiGraph) -> None:
-        """F1 may leave out the edge that says how a part belongs to the story, but a reader needs it."""
+        """Add the edges that F1 leaves out and a reader needs: between separate parts, and into an uncaused event."""
         nodes = {kind: node for node, kind in graph.nodes(data="type")}
+        drawn = [self.pair_counts[graph.nodes[a]["type"], graph.nodes[b]["type"]] for a, b in graph.edges]
         for pair in sorted(self.pairs, key=lambda pair: -self.pair_counts[pair]):
             if set(pair) <= nodes.keys() and graph.number_of_edges() < self.size.max_edges:
                 source, target = (nodes[kind] for kind in pair)
-                if not nx.has_path(graph.to_undirected(as_view=True), source, target):
+                apart = not nx.has_path(graph.to_undirected(as_view=True), source, target)
+                explains = not graph.pred[target] and self.pair_counts[pair] > min(drawn, default=0)
+                if apart or (explains and not nx.has_path(graph, target, source)):
                     graph.add_edge(source, target)
 
     def _objective(self) -> float:

@@ -42,7 +42,7 @@ def event_graphs(documents: Sequence[Document], language: str = "en", **typing: 
 
 def attach_evidence(schema: nx.DiGraph, graphs: Sequence[nx.DiGraph]) -> None:
     """Give each event and edge of a schema the evidence of its types in `graphs`, the strongest links first."""
-    found = defaultdict(list)
+    found: dict[tuple[str, ...], list[dict[str, Any]]] = defaultdict(list)
     for graph in graphs:
         for kind, evidence in graph.nodes(data="evidence"):
             found[kind,] += evidence

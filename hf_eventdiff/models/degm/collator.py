@@ -47,7 +47,7 @@ class DEGMCollator:
             return lay_out(graph, size, pad, rng, _hide_events(graph, size, rng))
         if self.config.num_orders:
             fingerprint = zlib.crc32(graph.types.tobytes() + graph.edges.tobytes())
-            rng = np.random.default_rng([fingerprint, rng.integers(self.config.num_orders)])
+            rng = np.random.default_rng([fingerprint, int(rng.integers(self.config.num_orders))])
         return lay_out(graph, size, pad, rng)
 
 
