@@ -12,10 +12,12 @@ from .data.documents import Document, validate_document
 from .errors import InputError
 from .hub.bundled import pretrained
 from .pipelines import EventCausalityPipeline
+from .render import DrawnSchema
 from .schemas.document_graphs import attach_evidence, event_graphs
-from .schemas.event_types import DEFAULT_TYPE_DISTANCE, TypeList
-from .schemas.trigger_vectors import Embedder
-from .training.schema import induce_schema
+from .schemas.event_types import DEFAULT_TYPE_DISTANCE, TypeList, type_events
+from .schemas.selection import with_support
+from .schemas.trigger_vectors import Embedder, SentenceEmbedder
+from .training.schema import induce_schema, induction_recipe
 
 logger = logging.getLogger(__name__)
 
@@ -49,12 +51,16 @@ def schema_from_documents(
     Returns:
         The schema. Its events and edges also have `evidence`, and its events their trigger `words`.
     """
+    # Reading the documents may take hours, so everything that can fail at once does so first.
+    induction_recipe("", **options)
+    type_events([], types, distance=type_distance)
+    embed = embedder if callable(embedder) else SentenceEmbedder(embedder)
     main, held = _checked(documents, "document"), _checked([] if validation is None else validation, "validation")
     everything = main + held
     if unread := [document for document in everything if "relations" not in document]:
         if not isinstance(pipe, EventCausalityPipeline):
             pipe = pipe() if pipe else pipeline("event-causality", model=pretrained("causality-en"))
-        language = language or pipe.model.config.language
+        language = language or pipe.language
         lowest: dict[str, Any] = {} if threshold is None else {"threshold": threshold}
         results = pipe(iter(unread), language=language, **lowest)
         for document, result in zip(unread, tqdm(results, "Reading", len(unread), unit="doc"), strict=True):
@@ -63,14 +69,17 @@ def schema_from_documents(
         document.setdefault("events", [])
         document["relations"] = [link for link in document["relations"] if link.get("score", 1) >= (threshold or 0)]
 
-    graphs = event_graphs(everything, language or "en", types=types, embedder=embedder, distance=type_distance)
+    graphs = event_graphs(everything, language or "en", types=types, embedder=embed, distance=type_distance)
     graphs, held_graphs = graphs[: len(main)], graphs[len(main) :]
     if not any(graphs):
         raise InputError(
             f"None of the {len(main)} documents has a directed causal link between events of two different types, so "
             "there is no schema. A lower threshold finds more links."
         )
-    schema = induce_schema(graphs, held_graphs, **options)
+    if silent := sum(not graph for graph in graphs):
+        logger.info("%d of the %d documents have no usable link.", silent, len(graphs))
+    schema = induce_schema(filter(None, graphs), filter(None, held_graphs), **options)
+    schema = DrawnSchema(with_support(schema, graphs))  # As a share of all documents, also those without a link.
     attach_evidence(schema, graphs)
     return schema
 

@@ -45,7 +45,8 @@ def time_sampler(recipe: SchemaRecipe) -> dict[str, Any]:
 def time_induction(recipe: SchemaRecipe, copies: int) -> dict[str, float]:
     graphs, validation = recipe.load("train") * copies, recipe.load("validation") * copies
     started = time.perf_counter()
-    induce_schema(graphs, validation)
+    # 20 epochs at both sizes. The default never trains for under 1,000 steps, which would hide the growth.
+    induce_schema(graphs, validation, max_steps=20 * len(graphs) // recipe.per_device_train_batch_size)
     return {"graphs": len(graphs), "seconds": time.perf_counter() - started}
 
 

@@ -20,16 +20,6 @@ def corpora_dir():
     return os.environ["EVENTDIFF_DATA_DIR"]
 
 
-@pytest.fixture(autouse=True)
-def fresh_accelerator():
-    """Accelerate fixes the precision and the device for a whole process."""
-    from accelerate.state import AcceleratorState
-
-    AcceleratorState._reset_state(reset_partial_state=True)
-    yield
-    AcceleratorState._reset_state(reset_partial_state=True)
-
-
 @pytest.fixture
 def serve():
     servers = []

@@ -2,7 +2,13 @@ import copy
 
 import pytest
 
-from hf_eventdiff.data.augmentation import denied_links, labelled_sentences_only, split_links, unrelated_pairs
+from hf_eventdiff.data.augmentation import (
+    denied_links,
+    in_pieces,
+    labelled_sentences_only,
+    split_links,
+    unrelated_pairs,
+)
 from hf_eventdiff.data.documents import spans_of, validate_document
 from hf_eventdiff.data.sources import load_labelled
 
@@ -106,6 +112,14 @@ def test_unrelated_sentences_keep_their_own_links_only():
     derived = list(unrelated_pairs(documents, 20))
     assert {new["text"] for new in derived} == {"Rain caused floods. Prices fell.", "Prices fell. Rain caused floods."}
     assert all(links(new) == [("Rain", "floods")] and "fell" in triggers(new) for new in derived)
+
+
+def test_a_long_document_is_cut_between_sentences():
+    document = labelled(
+        "Rain caused floods. It was May. Fire led to panic.", "Rain floods Fire panic", [(0, 1), (1, 2), (2, 3)]
+    )
+    assert in_pieces(document, 100) == [document]
+    assert [links(piece) for piece in in_pieces(document, 32)] == [[("Rain", "floods")], [("Fire", "panic")]]
 
 
 def test_turns_vary_the_wording():

@@ -2,6 +2,7 @@
 
 import doctest
 import json
+import runpy
 from pathlib import Path
 
 import pytest
@@ -94,5 +95,15 @@ def test_examples_print_what_the_docs_show(page, monkeypatch):
 def test_the_reported_scores_are_this_models(english, corpora_dir):
     reported = json.loads((ROOT / "recipes/results/causality-en.json").read_text())["meci_test_all_pairs"]
     measured = evaluate_causality(english, load_labelled("meci-en", "test"))
-    for setting, score in [("given_events", "f1"), ("given_events", "directed_f1"), ("raw_text", "directed_f1")]:
-        assert measured[setting][score] == pytest.approx(reported[setting][score], abs=0.005)
+    bars = {("given_events", "f1"): 0.40, ("given_events", "directed_f1"): 0.36, ("raw_text", "directed_f1"): 0.25}
+    for (setting, score), bar in bars.items():
+        assert bar <= measured[setting][score] == pytest.approx(reported[setting][score], abs=0.005)
+
+
+def test_plain_links_are_found_and_unrelated_texts_are_left_alone(english):
+    score_sentences = runpy.run_path(str(ROOT / "recipes/evaluate_causality_en.py"))["score_sentences"]
+    counts = score_sentences(english, ROOT / "recipes/data/sentences_check.jsonl")
+    right, stated = (sum(row[name] for row in counts.values()) for name in ("right_direction", "stated_links"))
+    assert (
+        right / stated >= 3 / 4 and counts["unrelated"]["texts_given_a_link"] / counts["unrelated"]["texts"] <= 1 / 4
+    )

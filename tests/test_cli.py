@@ -64,6 +64,10 @@ def test_errors_name_the_cause_without_a_traceback(causality, eventdiff, tiny_en
         (causality(broken, "--threshold", 7), "from 0 to 1"),
         (eventdiff("causality", broken, "--model", "english"), "causality-en"),
         (eventdiff("causality", broken, "--model", tiny_encoder), "not hold a trained causality model"),
+        (causality(broken, "--device", "gpu"), "--device gpu cannot be used"),
+        (eventdiff("train", broken, "--model", "schema-ied", "-o", tmp_path / "out"), "is a schema model"),
+        (eventdiff("evaluate", "esl", "-o", tmp_path / "scores.csv"), "must end in .json"),
+        (eventdiff("evaluate", "esl", "-o", tmp_path / "scores.csv"), "these scores flatter it"),
         (eventdiff("evaluate", broken), "unlabelled"),
         (eventdiff("evaluate", "meci-xx"), "meci-en"),
     ]:

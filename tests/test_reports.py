@@ -83,6 +83,18 @@ def test_a_connective_is_bridged():
     assert list(graph.edges(data="score")) == [("storm", "flood", 0.6)]
 
 
+def test_a_noun_that_looks_like_a_connective_stays():
+    (graph,) = event_graphs([scored("A [spark] set off the [fire].", (0, 1, 0.9))], embedder=by_initial)
+    assert list(graph.edges) == [("spark", "fire")]
+
+
+def test_bad_options_are_refused_before_any_document_is_read(tmp_path):
+    (tmp_path / "schema.json").write_text("mine")
+    for options in ({"min_events": 30}, {"seed": -1}, {"type_distance": 5}, {"model_dir": tmp_path}):
+        with pytest.raises(InputError):
+            schema_from_documents(["A storm."], pipe=pytest.fail, embedder=by_initial, **options)
+
+
 def test_saved_links_are_not_extracted_again_and_every_part_has_evidence():
     text = "🌊 A [storm] came. It brought a [flood], and a [delay]."
     documents = [scored(text, (0, 1, 0.9), (1, 2, 0.2), name=f"d{number}") for number in range(6)]
@@ -106,10 +118,11 @@ def test_raw_texts(toy_run):
     texts = ["The storm caused a flood. The delay was due to a flood."] * 5 + [""]
     schema = schema_from_documents(texts, pipe=pipe, embedder=by_initial, **QUICK)
     assert typed_edges(schema) == [("flood", "delay"), ("storm", "flood")]
+    assert schema.nodes[0]["support"] == 5 / 6
     with pytest.raises(InputError, match="None of the 1 documents has a directed causal link"):
-        schema_from_documents(["The storm and a fire were seen."], pipe=pipe)
+        schema_from_documents(["The storm and a fire were seen."], pipe=pipe, embedder=by_initial)
     with pytest.raises(InputError, match="Expected a list"):
-        schema_from_documents("reports/")
+        schema_from_documents("reports/", embedder=by_initial)
 
 
 def test_the_example_reports_tell_of_a_quake_and_its_effects(eventdiff, tmp_path):

@@ -75,6 +75,11 @@ def test_bf16_is_used_and_frozen_weights_come_back_exact(tmp_path):
     assert torch.equal(model.layer.weight, Line().layer.weight)
 
 
+def test_one_process_can_train_in_two_precisions(tmp_path):
+    used = [fit(tmp_path / name, mixed_precision=name)[0].dtypes for name in ("bf16", "no")]
+    assert used == [{torch.bfloat16}, {torch.float32}]
+
+
 def test_fp16_on_a_cpu_says_that_it_is_not_used(tmp_path, caplog):
     assert fit(tmp_path, mixed_precision="fp16")[0].dtypes == {torch.float32}
     assert "fp16 needs a GPU" in caplog.text

@@ -1,13 +1,18 @@
 """Score a causality model on labelled files or on a corpus."""
 
 import argparse
+import logging
 
 from ..data.files import refuse_to_overwrite, write_json
 from ..data.sources import load_labelled
+from ..errors import InputError
 from ..pipelines.evaluation import evaluate_causality
 from .file_options import add_output_arguments
 from .model_options import add_model_arguments, load_pipeline
 
+logger = logging.getLogger(__name__)
+
+_SEEN_BY_BUNDLED_MODEL = {"esl": ("train", "test"), "meci-en": ("train", "validation")}
 _ROWS = {
     "": "all",
     "intra_": "in one sentence",
@@ -31,7 +36,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    for source in args.sources:
+        if args.model == "causality-en" and args.split in _SEEN_BY_BUNDLED_MODEL.get(source, ()):
+            logger.warning(
+                "causality-en was trained or tuned on %s's %s split, so these scores flatter it.", source, args.split
+            )
     if args.output:
+        if not args.output.lower().endswith(".json"):
+            raise InputError(f"{args.output}: scores are written as JSON, so the name must end in .json.")
         refuse_to_overwrite(args.output, args.overwrite)
     documents = [
         document

@@ -4,6 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
+import torch
 from transformers import AutoConfig, pipeline
 from transformers.utils import logging
 
@@ -42,9 +43,21 @@ def find_model(name: str) -> str:
     return model
 
 
+def model_type_of(model: str) -> str:
+    try:
+        return AutoConfig.from_pretrained(model).model_type
+    except ValueError as error:
+        raise InputError(f"{model} holds no model that can be loaded: {str(error).splitlines()[0]}") from error
+
+
 def load_pipeline(args: argparse.Namespace) -> EventCausalityPipeline:
     model = find_model(args.model)
-    if AutoConfig.from_pretrained(model).model_type != "diffuseci":
+    if args.device:
+        try:
+            torch.empty(0, device=args.device)
+        except (RuntimeError, AssertionError, ImportError) as error:
+            raise InputError(f"--device {args.device} cannot be used: {str(error).splitlines()[0]}") from error
+    if model_type_of(model) != "diffuseci":
         raise InputError(f"{model} does not hold a trained causality model.")
     options = {name: value for name in _OPTIONS if (value := getattr(args, name)) is not None}
     return pipeline("event-causality", model=_load_quietly(model), **options)

@@ -61,12 +61,12 @@ def _induce(args: argparse.Namespace) -> nx.DiGraph:
         if unused := chosen(args, ("types", "type_distance", "embedder", "threshold")):
             flag = next(iter(unused)).replace("_", "-")
             raise InputError(f"--{flag} is for documents, but the input is event graphs.")
-        graphs = partial(read_graphs, **chosen(args, (*LOG_COLUMNS, "day_first")))
-        return induce_schema(graphs(args.inputs), graphs(held), **options)
-    documents = partial(read_documents, **chosen(args, DOCUMENT_COLUMNS))
+        columns = chosen(args, (*LOG_COLUMNS, "day_first"))
+        return induce_schema(read_graphs(args.inputs, **columns), read_graphs(held, **columns), **options)
+    columns = chosen(args, DOCUMENT_COLUMNS)
     return schema_from_documents(
-        documents(args.inputs),
-        documents(held),
+        read_documents(args.inputs, **columns),
+        read_documents(held, **columns),
         pipe=partial(load_pipeline, args),
         types=read_types(args.types) if args.types else None,
         **chosen(args, ("threshold", "type_distance", "embedder", "language")),

@@ -3,10 +3,10 @@
 import argparse
 
 import torch
-from transformers import AutoConfig
 
+from ..errors import InputError
 from ..training.causality import CausalityRecipe, train_causality
-from .model_options import find_model
+from .model_options import find_model, model_type_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,7 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     model = find_model(args.model)
-    is_trained = AutoConfig.from_pretrained(model).model_type == "diffuseci"
+    if (kind := model_type_of(model)) == "degm":
+        raise InputError(f"{args.model} is a schema model. Train one with `eventdiff schema --model-dir`.")
     recipe = CausalityRecipe(
         output_dir=args.output,
         train=args.inputs,
@@ -39,7 +40,7 @@ def run(args: argparse.Namespace) -> None:
         ema_decay=0.98,
         use_cpu=args.cpu,
         seed=args.seed,
-        **{"start_from": args.model} if is_trained else {"encoder": model},
+        **{"start_from": args.model} if kind == "diffuseci" else {"encoder": model},
     )
     results = train_causality(recipe)
     scores = results["validation"]["given_events"]

@@ -53,6 +53,19 @@ def labelled_sentences_only(document: Document) -> Document:
     return _excerpt(document, [span for span in sentences if not any(a <= span[0] < b for a, b in unlabelled)])
 
 
+def in_pieces(document: Document, max_characters: int) -> list[Document]:
+    """The document, or if it is longer, runs of its sentences. A link between two pieces is in neither."""
+    if len(document["text"]) <= max_characters:
+        return [document]
+    runs: list[list[Span]] = []
+    for span in sentences_of(document):
+        if not runs or span[1] - runs[-1][0][0] > max_characters:
+            runs.append([])
+        runs[-1].append(span)
+    unlabelled = spans_of([span for span in document.get("sentences", ()) if not span.get("labelled", True)])
+    return [_excerpt(document, [span for span in run if span not in unlabelled]) for run in runs]
+
+
 def denied_links(document: Document, turn: int = 0) -> Iterator[Document]:
     """Each English sentence that states a link with a connective, as it is and with that link denied.
 

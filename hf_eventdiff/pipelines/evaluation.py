@@ -23,7 +23,7 @@ def evaluate_causality(
     pipe: EventCausalityPipeline, documents: Sequence[Document], **options: Any
 ) -> dict[str, dict[str, float]]:
     """The scores with `given_events`, from `raw_text` if the model finds events, and of the `same_sentence_rule`."""
-    language = options.get("language") or pipe.model.config.language
+    language = options.get("language") or pipe.language
     predictions = {"given_events": predict(pipe, documents, **options)}
     if pipe.model.reads_documents:
         predictions["raw_text"] = predict(pipe, documents, raw_text=True, **options)

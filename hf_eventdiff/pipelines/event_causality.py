@@ -109,6 +109,11 @@ class EventCausalityPipeline(Pipeline):
         results = self._stream(inputs, batch_size, *params)
         return list(results) if isinstance(inputs, list | tuple) else results
 
+    @property
+    def language(self) -> str:
+        """The language that sentences are split by, unless a call names another."""
+        return self._preprocess_params.get("language", self.model.config.language)
+
     def _stream(
         self, inputs: Iterable[Any], batch_size: int, before: dict, during: dict, after: dict
     ) -> Iterator[Document]:

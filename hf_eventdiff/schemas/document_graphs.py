@@ -10,12 +10,16 @@ import networkx as nx
 from ..data.documents import Document, spans_of
 from ..data.graphs import break_cycles
 from ..data.sentences import sentence_indices, sentences_of
-from .event_types import Mention, lemma_of, type_events
+from .event_types import Mention, type_events
 
 logger = logging.getLogger(__name__)
 
 # The tagger sometimes marks these as events, but they only say that two other events are linked.
-CONNECTIVES = {"cause", "lead", "lead to", "result", "result in", "trigger", "spark", "prompt", "due", "because"}
+# Only forms that cannot be nouns: a spark, or lead, may well be a cause.
+CONNECTIVES = {
+    *("cause", "causes", "caused", "causing", "led", "led to", "leading", "leading to", "resulted", "resulted in"),
+    *("resulting", "triggered", "triggering", "sparked", "sparking", "prompted", "prompting", "due", "because"),
+}
 SENTENCE_REACH = 300  # Characters kept on each side of a trigger.
 WORDS_PER_TYPE = 12
 
@@ -81,7 +85,7 @@ def _linked_mentions(document: Document, language: str) -> nx.DiGraph:
             graph.add_edge(link["cause"], link["effect"], score=link.get("score", 1.0))
     for node in list(graph):
         words = mention_at(places[node]).words
-        if not words or (language == "en" and lemma_of(words) in CONNECTIVES):
+        if not words or (language == "en" and words in CONNECTIVES):
             for cause, _, first in graph.in_edges(node, data="score"):
                 for _, effect, second in graph.out_edges(node, data="score"):
                     if cause != effect and not graph.has_edge(cause, effect):

@@ -115,6 +115,11 @@ class LoopArguments(Settings):
             self.mixed_precision = "no"
         if self.mixed_precision not in (None, "no", "bf16", "fp16"):
             raise InputError(f"mixed_precision must be no, bf16 or fp16, got {self.mixed_precision!r}.")
+        if not 0 <= self.seed < 2**32:
+            raise InputError(f"seed must be from 0 to {2**32 - 1}, got {self.seed}.")
+        for name in ("learning_rate", "head_learning_rate", "warmup_ratio", "weight_decay", "ema_decay"):
+            if not 0 <= (getattr(self, name) or 0) < 1:
+                raise InputError(f"{name} must be at least 0 and below 1, got {getattr(self, name)}.")
         for name, value in vars(self).items():
             if name.endswith(("_steps", "_epochs", "_batch_size")) and value is not None and value < 1:
                 raise InputError(f"{name} must be at least 1, got {value}.")

@@ -9,7 +9,7 @@ from typing import Any
 
 from accelerate.utils import set_seed
 
-from ..data.augmentation import denied_links, labelled_sentences_only, split_links, unrelated_pairs
+from ..data.augmentation import denied_links, in_pieces, labelled_sentences_only, split_links, unrelated_pairs
 from ..data.documents import Document
 from ..data.files import write_json
 from ..data.sources import load_labelled
@@ -30,6 +30,8 @@ logger = logging.getLogger(__name__)
 # Low enough to rank nearly every link, and high enough to keep validation quick.
 LOWEST_RANKED_SCORE = 0.005
 HELD_OUT_SHARE = 0.2
+# Gradients are kept for a whole example, so longer documents train in pieces.
+MOST_CHARACTERS = 12_000
 
 
 @dataclass(kw_only=True)
@@ -203,6 +205,8 @@ def _hold_out(sources: Sources, seed: int) -> tuple[Sources, Sources]:
 def _examples(collator: DiffusECICollator, source: DataSource, documents: list[Document]) -> list[CausalityExample]:
     if source.labelled_sentences_only:
         documents = [labelled_sentences_only(document) for document in documents]
+    if collator.config.context == "document":
+        documents = [piece for document in documents for piece in in_pieces(document, MOST_CHARACTERS)]
     turns = enumerate(documents * source.repeat if source.rewordings else [])
     reworded = [new for turn, old in turns for reword in (denied_links, split_links) for new in reword(old, turn)]
     reworded += unrelated_pairs(documents, len(reworded) // 2)

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 from accelerate import Accelerator
+from accelerate.state import AcceleratorState
 from accelerate.utils import send_to_device, set_seed
 from torch import nn
 from tqdm.auto import tqdm
@@ -23,20 +24,26 @@ from .checkpoints import CHECKPOINT_NAME, RunState, clone_weights, copy_weights
 
 logger = logging.getLogger(__name__)
 
-RESULTS_NAME = "results.json"
+RESULTS_NAME, SCHEMA_NAME = "results.json", "schema.json"
 # Settings that may change when a run is resumed, because the weights do not depend on them.
 _FREE_SETTINGS = ("output_dir", "data_dir", "save_steps", "logging_steps", "report_to", "use_cpu")
 
 
 def refuse_finished_run(output: Path) -> None:
-    """A folder with a checkpoint and no results is an unfinished run. Any other model there is somebody's work."""
-    if (output / RESULTS_NAME).exists() or (
-        (output / "config.json").exists() and not (output / CHECKPOINT_NAME).exists()
-    ):
-        raise InputError(f"{output} already holds a finished model. Choose another output folder, or delete it.")
+    """A folder with a checkpoint and no results is an unfinished run. Any other output there is somebody's work."""
+    names = [RESULTS_NAME]
+    if not (output / CHECKPOINT_NAME).exists():
+        names += ["config.json", "model.safetensors", SCHEMA_NAME]
+    if present := [name for name in names if (output / name).exists()]:
+        raise InputError(
+            f"{output} already holds a finished model or its {present[0]}. Choose another output folder, or delete it."
+        )
 
 
 def make_accelerator(args: LoopArguments) -> Accelerator:
+    # Accelerate keeps its first precision and device for the whole process, and a notebook may train many models.
+    if not (torch.distributed.is_available() and torch.distributed.is_initialized()):
+        AcceleratorState._reset_state(reset_partial_state=True)
     accelerator = Accelerator(
         mixed_precision=args.mixed_precision,
         gradient_accumulation_steps=args.gradient_accumulation_steps,

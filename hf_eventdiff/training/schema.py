@@ -26,12 +26,11 @@ from ..schemas.baselines import frequent_paths
 from ..schemas.consensus import SchemaSize, consensus
 from ..schemas.selection import best_candidate, with_support
 from .arguments import LoopArguments
-from .loop import RESULTS_NAME, make_accelerator, refuse_finished_run, train
+from .loop import RESULTS_NAME, SCHEMA_NAME, make_accelerator, refuse_finished_run, train
 from .provenance import describe_environment, hash_records
 
 logger = logging.getLogger(__name__)
 
-SCHEMA_NAME = "schema.json"
 HELD_OUT_SHARE = 0.15
 FEWEST_TO_HOLD_OUT_FROM = 5
 # A small collection needs a fixed amount of training, and a large one a fixed number of passes.
@@ -138,12 +137,26 @@ def induce_schema(
     Returns:
         A DAG. Its nodes have `type`, and its nodes and edges have `support`: the share of `graphs` that hold them.
     """
+    with TemporaryDirectory() as scratch:
+        recipe = induction_recipe(scratch, model_dir, min_events, max_events, max_edges, seed=seed, **settings)
+        checked = as_graphs(graphs), as_graphs([] if validation is None else validation, "validation graph")
+        return DrawnSchema(run_schema_recipe(recipe, *checked).schema)
+
+
+def induction_recipe(
+    scratch: str,
+    model_dir: str | os.PathLike | None = None,
+    min_events: int | None = None,
+    max_events: int = SchemaSize.max_events,
+    max_edges: int = SchemaSize.max_edges,
+    **settings: Any,
+) -> SchemaRecipe:
+    """Check the options of `induce_schema`, before any work is done."""
+    if model_dir:
+        refuse_finished_run(Path(model_dir))
     fewest = min(SchemaSize.min_events, max_events) if min_events is None else min_events
     size = {"min_events": fewest, "max_events": max_events, "max_edges": max_edges}
-    checked = as_graphs(graphs), as_graphs([] if validation is None else validation, "validation graph")
-    with TemporaryDirectory() as scratch:
-        values = {"output_dir": model_dir or scratch, "seed": seed, "size": size, **settings}
-        return DrawnSchema(run_schema_recipe(SchemaRecipe.from_dict(values, "induce_schema"), *checked).schema)
+    return SchemaRecipe.from_dict({"output_dir": model_dir or scratch, "size": size, **settings}, "schema options")
 
 
 def train_schema(recipe: SchemaRecipe) -> Induction:
