@@ -19,7 +19,7 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/.package: setup.cfg constraints.txt | $(BIN)/python
-	$(INSTALL) .
+	$(INSTALL) '.[pictures]'
 	@touch $@
 
 .venv/.tests: setup.cfg constraints.txt | $(BIN)/python
