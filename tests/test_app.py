@@ -28,7 +28,7 @@ def page(browser, toy_run):  # noqa: F811
     page, faults = browser.new_page(viewport={"width": 1300, "height": 1100}), []
     page.route(lambda address: not address.startswith(url), lambda r: (faults.append(r.request.url), r.abort()))
     page.on("pageerror", faults.append)
-    page.set_default_timeout(120_000)
+    page.set_default_timeout(60_000)
     page.goto(url)
     yield page
     page.close()
@@ -38,7 +38,8 @@ def page(browser, toy_run):  # noqa: F811
 
 def download(page, name):
     with page.expect_download() as started:
-        page.get_by_role("button", name=f"Download {name}").click()
+        # By keyboard, because the frame above may still be scrolling the page.
+        page.get_by_role("button", name=f"Download {name}").press("Enter")
     return started.value.suggested_filename, json.loads(started.value.path().read_bytes())
 
 

@@ -58,15 +58,15 @@ def test_generate_is_seeded_and_works_in_batches(toy_schema):
 def test_the_papers_forms_learn(preset, settings):
     torch.manual_seed(0)
     small = {"hidden_size": 32, "num_layers": 1, "edge_hidden_size": 32, "max_events": 5, "num_inference_steps": 10}
-    graph = typed(*STORIES["quake"])
+    graph = typed(*STORIES["storm"])
     model = DEGMForSchemaGeneration(DEGMConfig.from_preset(preset, event_types=list(graph), **small, **settings))
     collator, optimizer = DEGMCollator(model.config), torch.optim.AdamW(model.parameters(), 5e-3)
-    assert story_share(model.generate(20), "quake") < 0.2
-    for _ in range(500 if "objective" in settings else 200):
+    assert story_share(model.generate(20), "storm") < 0.2
+    for _ in range(250):
         model(**collator([graph] * 8)).loss.backward()
         optimizer.step()
         optimizer.zero_grad()
-    assert story_share(model.generate(20), "quake") > 0.7
+    assert story_share(model.generate(20), "storm") > 0.7
 
 
 @pytest.mark.parametrize("settings", [{"denoise_from": "structure"}, {"feed_back": True}, {"edge_threshold": 1.0}])
