@@ -127,10 +127,19 @@ def completion() -> Rows:
     for key, title in (baselines | {"degm": "**`schema-ied`**"}).items():
         yield title, *(triple([column[key][name] for name in ("mrr", "hits_at_1", "hits_at_3")]) for column in columns)
     for key, title in baselines.items():
-        yield f"Its lead in MRR over {title.lower()}", *(interval(*column[key]["degm_lead_interval"]) for column in columns)
+        yield (
+            f"Its lead in MRR over {title.lower()}",
+            *(interval(*column[key]["degm_lead_interval"]) for column in columns),
+        )
     yield "Hidden events", *(column["questions"] for column in columns)
-    for key, title in {"degm": "Likeliest edge is real", "busiest_event": 'The same for "after the busiest event"'}.items():
-        yield title, *(f"{results[protocol]['attachment'][key]:.3f}" if task == "removed" else "" for protocol, task in cases)
+    for key, title in {
+        "degm": "Likeliest edge is real",
+        "busiest_event": 'The same for "after the busiest event"',
+    }.items():
+        yield (
+            title,
+            *(f"{results[protocol]['attachment'][key]:.3f}" if task == "removed" else "" for protocol, task in cases),
+        )
 
 
 def schema_speed() -> Rows:

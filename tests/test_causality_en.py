@@ -41,8 +41,8 @@ def test_a_link_after_5000_words_is_found(english):
 
 
 def test_a_link_at_the_end_of_a_sentence_longer_than_the_window_is_found(english):
-    text = FILLER.lower().replace(".", ",") * 16 + "and the explosion caused a fire."
-    assert ("explosion", "fire") in links(english(text))
+    text = FILLER.lower().replace(".", ",") * 16 + "and the road was closed because of a landslide."
+    assert ("landslide", "closed") in links(english(text))
 
 
 def test_a_repeated_word_gives_two_events(english):
