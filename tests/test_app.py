@@ -38,7 +38,7 @@ def page(browser, toy_run):  # noqa: F811
 
 def download(page, name):
     with page.expect_download() as started:
-        # By keyboard, because the frame above may still be scrolling the page.
+        # By keyboard: Chromium sends a click that comes in the same instant as a scroll to the frame above.
         page.get_by_role("button", name=f"Download {name}").press("Enter")
     return started.value.suggested_filename, json.loads(started.value.path().read_bytes())
 
