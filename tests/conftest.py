@@ -21,6 +21,11 @@ def corpora_dir():
 
 
 @pytest.fixture
+def in_temporary_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
 def serve():
     servers = []
 

@@ -21,9 +21,7 @@ FORWARD, BACKWARD = [("storm", "->", "shut")], [("shut", "->", "storm")]
 STORM = {"id": "a", "text": TEXT, "events": [{"start": 12, "end": 17}], "relations": []}
 
 
-@pytest.fixture(autouse=True)
-def in_temporary_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_temporary_folder")
 
 
 def read(name, content, **options):

@@ -10,6 +10,7 @@ import networkx as nx
 import pyarrow
 import pyarrow.parquet
 import pytest
+from test_files import save
 
 from hf_eventdiff import InputError
 from hf_eventdiff.data.document_files import read_documents
@@ -31,15 +32,7 @@ LABELLED = {
 }
 
 
-@pytest.fixture(autouse=True)
-def in_temporary_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-def save(name, content):
-    Path(name).parent.mkdir(parents=True, exist_ok=True)
-    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return name
+pytestmark = pytest.mark.usefixtures("in_temporary_folder")
 
 
 def typed(path, **options):

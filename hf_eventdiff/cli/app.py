@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from ..errors import InputError
 from ..pipelines import EventCausalityPipeline
 from ..render.layout import load_graphviz
+from .file_options import chosen
 from .model_options import add_model_arguments, load_pipeline
 
 if TYPE_CHECKING:
@@ -25,8 +26,7 @@ def run(args: argparse.Namespace) -> None:
     if args.port is not None and not 0 < args.port < 2**16:
         raise InputError(f"--port must be from 1 to 65535, got {args.port}.")
     _load_interface()  # A missing extra is reported before the model is loaded.
-    options = {name: value for name in ("language", "seed") if (value := getattr(args, name)) is not None}
-    app = build_app(load_pipeline(args), **options)
+    app = build_app(load_pipeline(args), **chosen(args, ("language", "seed")))
     # Gradio's run history would keep a copy of each text in the browser.
     _, url, _ = app.launch(
         server_name=args.host,

@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..hub.bundled import bundled_names, resolve_model
 from ..models.diffuseci import DiffusECIForEventCausality
 from ..pipelines import EventCausalityPipeline
+from .file_options import chosen
 
 _OPTIONS = {
     "threshold": (float, "the lowest score of a link (default: the model's)"),
@@ -59,8 +60,7 @@ def load_pipeline(args: argparse.Namespace) -> EventCausalityPipeline:
             raise InputError(f"--device {args.device} cannot be used: {str(error).splitlines()[0]}") from error
     if model_type_of(model) != "diffuseci":
         raise InputError(f"{model} does not hold a trained causality model.")
-    options = {name: value for name in _OPTIONS if (value := getattr(args, name)) is not None}
-    return pipeline("event-causality", model=_load_quietly(model), **options)
+    return pipeline("event-causality", model=_load_quietly(model), **chosen(args, _OPTIONS))
 
 
 def _load_quietly(model: str) -> DiffusECIForEventCausality:

@@ -3,7 +3,7 @@
 import argparse
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from types import UnionType
 from typing import Any, Self, get_args, get_origin, get_type_hints
 
@@ -123,6 +123,10 @@ class LoopArguments(Settings):
         for name, value in vars(self).items():
             if name.endswith(("_steps", "_epochs", "_batch_size")) and value is not None and value < 1:
                 raise InputError(f"{name} must be at least 1, got {value}.")
+
+    def portable(self) -> dict[str, Any]:
+        """The settings for a result file: all but the folders, which mean nothing on another machine."""
+        return {name: value for name, value in asdict(self).items() if name not in ("output_dir", "data_dir")}
 
 
 def _as_float(value: int | str) -> float | str:

@@ -3,7 +3,7 @@
 import logging
 import math
 import random
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -144,7 +144,7 @@ def train_causality(recipe: CausalityRecipe) -> dict[str, Any]:
     data_hash = hash_records([documents["train"], documents["validation"]])
     progress = train(accelerator, model, examples, collator, validate, "average_precision", recipe, data_hash)
     results = {
-        "recipe": {name: value for name, value in asdict(recipe).items() if name not in ("output_dir", "data_dir")},
+        "recipe": recipe.portable(),
         "environment": environment | {"processes": accelerator.num_processes},
         "documents": {role: len(some) for role, some in documents.items()},
         "training": progress,

@@ -5,7 +5,7 @@ import math
 import os
 import random
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -189,9 +189,7 @@ def run_schema_recipe(
         model.save_pretrained(output)
         write_json(output / SCHEMA_NAME, to_record(schema))
         results = {
-            "recipe": {
-                name: value for name, value in asdict(recipe).items() if name not in ("output_dir", "data_dir")
-            },
+            "recipe": recipe.portable(),
             "environment": environment | {"processes": accelerator.num_processes},
             "graphs": {"train": len(training), "validation": len(validation), "test": len(test)},
             "training": progress,
