@@ -19,6 +19,7 @@ _OPTIONS = {
     "trigger_threshold": (float, "the lowest score of an event (default: the model's)"),
     "max_pair_distance": (int, "the most words between two linked events (default: the model's)"),
     "num_inference_steps": (int, "denoising steps (default: the model's)"),
+    "num_samples": (int, "diffusion samples to average (default: 1)"),
     "language": (str, "the language code for sentence splitting (default: the model's)"),
     "batch_size": (int, "documents read together (default: 8)"),
     "device": (str, "cpu, cuda, cuda:1, ... (default: the best there is)"),
@@ -31,6 +32,7 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--model", default="causality-en", help="a bundled name, a folder or a Hub id (%(default)s)")
     for name, (kind, description) in _OPTIONS.items():
         group.add_argument(f"--{name.replace('_', '-')}", type=kind, help=description)
+    group.add_argument("--int8", action="store_true", default=None, help="run faster on a CPU, in 8-bit integers")
 
 
 def find_model(name: str) -> str:
@@ -60,7 +62,7 @@ def load_pipeline(args: argparse.Namespace) -> EventCausalityPipeline:
             raise InputError(f"--device {args.device} cannot be used: {str(error).splitlines()[0]}") from error
     if model_type_of(model) != "diffuseci":
         raise InputError(f"{model} does not hold a trained causality model.")
-    return pipeline("event-causality", model=_load_quietly(model), **chosen(args, _OPTIONS))
+    return pipeline("event-causality", model=_load_quietly(model), **chosen(args, [*_OPTIONS, "int8"]))
 
 
 def _load_quietly(model: str) -> DiffusECIForEventCausality:

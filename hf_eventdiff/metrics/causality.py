@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 
 NEAR_WORDS = 15  # The split of the paper's Table 4.
 GROUPS = ("", "intra_", "inter_", "near_", "far_")
+THRESHOLDS = tuple(step / 100 for step in range(3, 100))
 
 
 @dataclass
@@ -71,7 +72,10 @@ def score_causality(
 
 
 def fit_threshold(
-    predictions: Sequence[Mapping[str, Any]], references: Sequence[Mapping[str, Any]], language: str = "en"
+    predictions: Sequence[Mapping[str, Any]],
+    references: Sequence[Mapping[str, Any]],
+    language: str = "en",
+    thresholds: Sequence[float] = THRESHOLDS,
 ) -> dict[str, float]:
     """The `threshold` with the best `f1` over scored predictions, and their `average_precision`.
 
@@ -90,7 +94,7 @@ def fit_threshold(
         area += (correct - before) * correct / predicted
         lowest_scores.append(score)
         curve.append(2 * correct / (gold + predicted))
-    thresholds = [step / 100 for step in range(99, 2, -1)]
+    thresholds = sorted(thresholds, reverse=True)
     f1 = [curve[bisect_right(lowest_scores, -threshold, key=neg)] for threshold in [*thresholds, 0.0]]
 
     def merit(index: int) -> tuple[float, float]:
@@ -99,6 +103,30 @@ def fit_threshold(
 
     best = max(range(len(thresholds)), key=merit)
     return {"threshold": thresholds[best], "f1": f1[best], "average_precision": area / max(1, gold)}
+
+
+def calibration_bins(
+    predictions: Sequence[Mapping[str, Any]], references: Sequence[Mapping[str, Any]], language: str = "en"
+) -> list[dict[str, float]]:
+    """The number of `links`, their `total_score` and the number that are `correct`, for each tenth of the scores.
+
+    The lowest tenth is left out: it holds nearly every pair, and would make any model look calibrated.
+    """
+    bins = [{"links": 0, "total_score": 0.0, "correct": 0} for _ in range(10)]
+    for pair in _aligned(predictions, references):
+        for outcome in _outcomes(*pair, language):
+            if outcome.score is not None:
+                row = bins[min(9, int(10 * outcome.score))]
+                row["links"] += outcome.count
+                row["total_score"] += outcome.count * outcome.score
+                row["correct"] += outcome.count * outcome.gold
+    return bins[1:]
+
+
+def calibration_error(*bins: Sequence[Mapping[str, float]]) -> float:
+    """The mean gap between score and precision, from the `calibration_bins` of one set of documents or of several."""
+    gaps = (abs(sum(row["total_score"] - row["correct"] for row in rows)) for rows in zip(*bins, strict=True))
+    return sum(gaps) / max(1, sum(row["links"] for rows in bins for row in rows))
 
 
 def same_sentence_rule(document: Mapping[str, Any], language: str = "en") -> Document:

@@ -17,7 +17,7 @@ from ..models.diffuseci.adapters import load_tokenizer
 from ..models.diffuseci.labels import FORWARD, decode_triggers, link_probability
 from ..models.diffuseci.tokenization import TokenizedDocument, candidate_pairs
 from ..render.notebook import DrawnDocument
-from .options import LOADING_OPTIONS, check_options, integer_from, probability, string
+from .options import LOADING_OPTIONS, boolean, check_options, integer_from, probability, string
 
 DEFAULT_BATCH_SIZE = 8
 PAIR_WINDOWS_PER_PASS = 64
@@ -27,6 +27,7 @@ FORWARD_OPTIONS = {
     "trigger_threshold": probability,
     "max_pair_distance": integer_from(0, or_none=True),
     "num_inference_steps": integer_from(1),
+    "num_samples": integer_from(1),
     "seed": integer_from(0),
 }
 POSTPROCESS_OPTIONS = {"threshold": probability}
@@ -58,8 +59,14 @@ class EventCausalityPipeline(Pipeline):
     _load_processor = _load_image_processor = _load_video_processor = _load_feature_extractor = False
 
     def __init__(
-        self, model: DiffusECIForEventCausality, tokenizer: PreTrainedTokenizerBase | str | None = None, **kwargs: Any
+        self,
+        model: DiffusECIForEventCausality,
+        tokenizer: PreTrainedTokenizerBase | str | None = None,
+        int8: bool = False,
+        **kwargs: Any,
     ) -> None:
+        """With `int8`, the model is quantized in place and runs on the CPU."""
+        check_options({"int8": int8}, {"int8": boolean})
         if not isinstance(model, DiffusECIForEventCausality):
             raise InputError(
                 f"event-causality needs a DiffusECIForEventCausality, got {type(model).__name__}. A bare encoder "
@@ -70,7 +77,11 @@ class EventCausalityPipeline(Pipeline):
         elif isinstance(tokenizer, str | os.PathLike):
             tokenizer = AutoTokenizer.from_pretrained(tokenizer)
         kwargs = {key: value for key, value in kwargs.items() if key not in LOADING_OPTIONS}
+        if int8 and kwargs.get("device") is None:
+            kwargs["device"] = "cpu"
         super().__init__(model.eval(), tokenizer, **kwargs)
+        if int8:
+            model.quantize()
         self.collator = DiffusECICollator(tokenizer, model.config)
 
     def __call__(self, inputs: Any, batch_size: int | None = None, **options: Any) -> Any:
@@ -84,6 +95,7 @@ class EventCausalityPipeline(Pipeline):
             trigger_threshold: The lowest score of an event.
             max_pair_distance: The most words between two linked events, or `None` for no limit.
             num_inference_steps: The number of denoising steps.
+            num_samples: The number of generated label representations whose scores are averaged. Defaults to 1.
             seed: The seed of the diffusion noise. Defaults to 0.
             language: The language code for sentence splitting.
 

@@ -126,7 +126,7 @@ class LoopArguments(Settings):
 
     def portable(self) -> dict[str, Any]:
         """The settings for a result file: all but the folders, which mean nothing on another machine."""
-        return {name: value for name, value in asdict(self).items() if name not in ("output_dir", "data_dir")}
+        return {name: value for name, value in asdict(self).items() if not name.endswith("_dir")}
 
 
 def _as_float(value: int | str) -> float | str:

@@ -4,9 +4,11 @@ import logging
 import math
 import random
 from dataclasses import dataclass, field
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
+from accelerate import Accelerator
 from accelerate.utils import set_seed
 
 from ..data.augmentation import denied_links, in_pieces, labelled_sentences_only, split_links, unrelated_pairs
@@ -46,6 +48,8 @@ class DataSource(Settings):
         weight: The weight of its pairs in the loss.
         repeat: How often an epoch holds each of its documents.
         labelled_sentences_only: Leave out the sentences that nobody labelled.
+        by_sentence: Make each sentence a document, which leaves out the pairs that cross one.
+        unlinked_share: The share of the documents without a link that each repeat holds, a different part each time.
         rewordings: Add copies of its sentences with a stated link denied, spread over two sentences, or
             beside an unrelated sentence.
     """
@@ -58,6 +62,21 @@ class DataSource(Settings):
     repeat: int = 1
     labelled_sentences_only: bool = False
     rewordings: bool = False
+    by_sentence: bool = False
+    unlinked_share: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 <= self.unlinked_share <= 1:
+            raise InputError(f"unlinked_share must be from 0 to 1, got {self.unlinked_share}.")
+
+    def as_read(self, documents: list[Document]) -> list[Document]:
+        """The parts of the documents that the model reads."""
+        if self.labelled_sentences_only:
+            documents = [labelled_sentences_only(document) for document in documents]
+        if self.by_sentence:
+            documents = [piece for whole in documents for piece in in_pieces(whole, 0) if len(piece["events"]) > 1]
+        return documents
 
 
 Sources = list[tuple[DataSource, list[Document]]]
@@ -69,7 +88,8 @@ class CausalityRecipe(LoopArguments):
 
     Args:
         train: The training data, as a list of `DataSource`.
-        validation: The data that picks the checkpoint and the threshold. With none, a fifth of `train` is held out.
+        validation: The data that picks the checkpoint and the threshold. With none, part of `train` is held out.
+        held_out_share: The size of that part.
         test: Data to score once, at the end.
         protocol: The corpora's protocol.
         fold: The corpora's fold.
@@ -82,11 +102,14 @@ class CausalityRecipe(LoopArguments):
         model: Changes to the preset: fields of `DiffusECIConfig`.
         lora_rank: The rank of LoRA, or null to train the whole encoder.
         lora_layers: The number of top blocks that get LoRA, or null for all.
+        freeze_encoder: Train the heads alone.
+        cache_dir: A folder for the output of the blocks that do not train. Epochs and runs share it.
     """
 
     train: list
     validation: list = field(default_factory=list)
     test: list = field(default_factory=list)
+    held_out_share: float = HELD_OUT_SHARE
     protocol: str | None = None
     fold: int = 0
     data_dir: str | None = None
@@ -98,19 +121,34 @@ class CausalityRecipe(LoopArguments):
     model: dict = field(default_factory=dict)
     lora_rank: int | None = 16
     lora_layers: int | None = 8
+    freeze_encoder: bool = False
+    cache_dir: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 < self.held_out_share <= 0.5:
+            raise InputError(f"held_out_share must be above 0 and at most 0.5, got {self.held_out_share}.")
+
+    def sources(self, role: str) -> list[DataSource]:
+        entries = [{"source": entry} if isinstance(entry, str) else entry for entry in getattr(self, role)]
+        return [DataSource.from_dict(entry, f"{role}, entry {number}") for number, entry in enumerate(entries, 1)]
 
     def load(self, role: str) -> Sources:
-        entries = [{"source": entry} if isinstance(entry, str) else entry for entry in getattr(self, role)]
-        sources = [DataSource.from_dict(entry, f"{role}, entry {number}") for number, entry in enumerate(entries, 1)]
-        return [
-            (
-                item,
-                load_labelled(
-                    item.source, item.split or role, item.protocol or self.protocol, self.fold, self.data_dir
-                ),
-            )
+        sources = self.sources(role)
+        loaded = (
+            load_labelled(item.source, item.split or role, item.protocol or self.protocol, self.fold, self.data_dir)
             for item in sources
-        ]
+        )
+        return [(item, item.as_read(documents)) for item, documents in zip(sources, loaded, strict=True)]
+
+
+@dataclass
+class FittedModel:
+    """A model that has been trained and not yet saved, with its `documents` by role and the `results` so far."""
+
+    pipe: EventCausalityPipeline
+    documents: dict[str, list[Document]]
+    results: dict[str, Any]
 
 
 def train_causality(recipe: CausalityRecipe) -> dict[str, Any]:
@@ -118,11 +156,30 @@ def train_causality(recipe: CausalityRecipe) -> dict[str, Any]:
     output = Path(recipe.output_dir)
     refuse_finished_run(output)
     accelerator = make_accelerator(recipe)
+    fitted = fit_causality(recipe, accelerator)
+    pipe, documents, results = fitted.pipe, fitted.documents, fitted.results
+    if accelerator.is_main_process:
+        if pipe.model.config.adapter:
+            if not recipe.start_from:  # An adapter over another adapter could not be loaded from its encoder.
+                pipe.model.save_pretrained(output / "adapter")
+            pipe.model.merge_lora()
+        pipe.save_pretrained(output)
+        results |= {
+            role: evaluate_causality(pipe, documents[role]) for role in ("validation", "test") if documents[role]
+        }
+        write_json(output / RESULTS_NAME, results)
+        logger.info("Saved the model and %s in %s.", RESULTS_NAME, output)
+    accelerator.wait_for_everyone()
+    return results
+
+
+def fit_causality(recipe: CausalityRecipe, accelerator: Accelerator) -> FittedModel:
+    """Train, or resume from the checkpoint in `output_dir`, and fit the threshold. Test data is only loaded."""
     environment = describe_environment()
     with accelerator.main_process_first():
         data = {role: recipe.load(role) for role in ("train", "validation", "test")}
     if not data["validation"]:
-        data["train"], data["validation"] = _hold_out(data["train"], recipe.seed)
+        data["train"], data["validation"] = _hold_out(data["train"], recipe.held_out_share, recipe.seed)
     documents = {role: [document for _, some in sources for document in some] for role, sources in data.items()}
     for role in ("train", "validation"):
         if not any(document["relations"] for document in documents[role]):
@@ -130,8 +187,12 @@ def train_causality(recipe: CausalityRecipe) -> dict[str, Any]:
 
     set_seed(recipe.seed)
     model = _initial_model(recipe, 1 + max(source.style for source, _ in data["train"]))
-    if recipe.lora_rank:
+    if recipe.freeze_encoder:
+        model.add_lora(rank=0)
+    elif recipe.lora_rank:
         model.add_lora(recipe.lora_rank, recipe.lora_layers)
+    if recipe.cache_dir:
+        model.cache_frozen_blocks(recipe.cache_dir)
     tokenizer = load_tokenizer(model.config)
     collator = DiffusECICollator(tokenizer, model.config)
     examples = [example for source, some in data["train"] for example in _examples(collator, source, some)]
@@ -143,27 +204,16 @@ def train_causality(recipe: CausalityRecipe) -> dict[str, Any]:
 
     data_hash = hash_records([documents["train"], documents["validation"]])
     progress = train(accelerator, model, examples, collator, validate, "average_precision", recipe, data_hash)
+    # Again in float32, as users run it, unless it already was.
+    model.config.threshold = (progress["best"] if accelerator.mixed_precision == "no" else validate())["threshold"]
     results = {
         "recipe": recipe.portable(),
         "environment": environment | {"processes": accelerator.num_processes},
         "documents": {role: len(some) for role, some in documents.items()},
         "training": progress,
+        "threshold": model.config.threshold,
     }
-    if accelerator.is_main_process:
-        model.config.threshold = validate()["threshold"]  # Again in float32, as users run it.
-        if recipe.lora_rank:
-            if not recipe.start_from:  # An adapter over another adapter could not be loaded from its encoder.
-                model.save_pretrained(output / "adapter")
-            model.merge_lora()
-        pipe.save_pretrained(output)
-        results["threshold"] = model.config.threshold
-        results |= {
-            role: evaluate_causality(pipe, documents[role]) for role in ("validation", "test") if documents[role]
-        }
-        write_json(output / RESULTS_NAME, results)
-        logger.info("Saved the model and %s in %s.", RESULTS_NAME, output)
-    accelerator.wait_for_everyone()
-    return results
+    return FittedModel(pipe, documents, results)
 
 
 def _initial_model(recipe: CausalityRecipe, num_styles: int) -> DiffusECIForEventCausality:
@@ -179,7 +229,7 @@ def _initial_model(recipe: CausalityRecipe, num_styles: int) -> DiffusECIForEven
     return model
 
 
-def _hold_out(sources: Sources, seed: int) -> tuple[Sources, Sources]:
+def _hold_out(sources: Sources, share: float, seed: int) -> tuple[Sources, Sources]:
     """Split off a share of the documents with links, and of those without. Copies of a text stay together."""
     documents = [document for source, some in sources if source.style == 0 for document in some]
     linked = sorted({document["text"] for document in documents if document["relations"]})
@@ -191,8 +241,8 @@ def _hold_out(sources: Sources, seed: int) -> tuple[Sources, Sources]:
         )
     rng = random.Random(seed)
     held = {
-        *rng.sample(linked, math.ceil(HELD_OUT_SHARE * len(linked))),
-        *rng.sample(others, int(HELD_OUT_SHARE * len(others))),
+        *rng.sample(linked, math.ceil(share * len(linked))),
+        *rng.sample(others, int(share * len(others))),
     }
     logger.info("Holding out %d of %d texts for validation.", len(held), len(linked) + len(others))
     training, validation = (
@@ -203,8 +253,6 @@ def _hold_out(sources: Sources, seed: int) -> tuple[Sources, Sources]:
 
 
 def _examples(collator: DiffusECICollator, source: DataSource, documents: list[Document]) -> list[CausalityExample]:
-    if source.labelled_sentences_only:
-        documents = [labelled_sentences_only(document) for document in documents]
     if collator.config.context == "document":
         documents = [piece for document in documents for piece in in_pieces(document, MOST_CHARACTERS)]
     turns = enumerate(documents * source.repeat if source.rewordings else [])
@@ -214,4 +262,10 @@ def _examples(collator: DiffusECICollator, source: DataSource, documents: list[D
     def prepare(some: list[Document]) -> list[CausalityExample]:
         return [example for document in some for example in collator.examples(document, source.style, source.weight)]
 
-    return prepare(documents) * source.repeat + prepare(reworded)
+    examples = prepare(documents) * source.repeat
+    if source.unlinked_share < 1:
+        linked = [example for example in examples if any(example.labels)]
+        unlinked = [example for example in prepare(documents) if not any(example.labels)]
+        random.Random(0).shuffle(unlinked)
+        examples = linked + list(islice(cycle(unlinked), round(source.unlinked_share * source.repeat * len(unlinked))))
+    return examples + prepare(reworded)

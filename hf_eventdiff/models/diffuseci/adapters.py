@@ -57,16 +57,25 @@ def load_encoder_tokenizer(name: str, revision: str | None) -> PreTrainedTokeniz
 def add_lora(encoder: PreTrainedModel, rank: int, num_layers: int | None) -> None:
     from peft import LoraConfig, inject_adapter_in_model
 
+    if not rank:
+        encoder.requires_grad_(False)
+        return
     lowest = encoder.config.num_hidden_layers - num_layers if num_layers else 0
     targets = [
         name
         for name, module in encoder.named_modules()
-        if isinstance(module, nn.Linear) and (block := regex.search(r"\.(\d+)\.", name)) and int(block[1]) >= lowest
+        if isinstance(module, nn.Linear) and _block_of(name) >= max(0, lowest)
     ]
     inject_adapter_in_model(LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=targets), encoder)
     for module in encoder.modules():
         if hasattr(module, "cast_input_dtype_enabled"):
             module.cast_input_dtype_enabled = False  # Under autocast the cast is undone at once.
+
+
+def lowest_trained_block(encoder: PreTrainedModel) -> int:
+    """The number of blocks below the first weight that trains."""
+    trained = (max(0, _block_of(name)) for name, weight in encoder.named_parameters() if weight.requires_grad)
+    return min(trained, default=encoder.config.num_hidden_layers)
 
 
 def merge_lora(encoder: PreTrainedModel) -> None:
@@ -95,7 +104,8 @@ def merged_checkpoint(
     except SafetensorError as error:
         raise InputError(f"{file}: the weights are cut short or damaged: {error}") from error
     shared = {key: value for key, value in hub_kwargs.items() if key not in ("revision", "subfolder")}
-    encoder = load_encoder(str(config.encoder_name_or_path), config.encoder_revision, **shared)
+    depth = config.encoder_config.num_hidden_layers  # type: ignore[union-attr]
+    encoder = load_encoder(str(config.encoder_name_or_path), config.encoder_revision, num_hidden_layers=depth, **shared)
     add_lora(encoder, **config.adapter or {})
     lora = {key.removeprefix("encoder."): saved.pop(key) for key in list(saved) if key.startswith("encoder.")}
     expected = {key: value.shape for key, value in encoder.state_dict().items() if "lora_" in key}
@@ -106,6 +116,11 @@ def merged_checkpoint(
     config = copy.deepcopy(config)
     config.adapter = None
     return config, saved | {f"encoder.{key}": value for key, value in encoder.state_dict().items()}
+
+
+def _block_of(name: str) -> int:
+    block = regex.search(r"\.(\d+)\.", name)
+    return int(block[1]) if block else -1
 
 
 def _local_copy(name: str) -> str:

@@ -18,6 +18,7 @@ class DiffusECIConfig(EventDiffConfig):
         encoder_revision: The commit of that repository.
         adapter: The LoRA settings of a checkpoint that holds only an adapter and heads, else `None`.
         language: The language code for sentence splitting, and for label sentences (English if it has none).
+            With `"mul"`, a class is represented by the mean of its sentences in all five languages.
         context: `"document"` encodes each text once, finds triggers, and filters pairs before the denoiser.
             `"pair"` encodes the sentences around each pair, and needs given events.
         window_size: The most tokens that the encoder reads at once.
@@ -30,6 +31,9 @@ class DiffusECIConfig(EventDiffConfig):
             use style 0.
         pair_size: The width of a pair's vector and of the classifier.
         filter_threshold: Pairs that the cheap scorer gives less than this keep its score and skip the denoiser.
+        related_pairs: Score each pair a second time, knowing the first scores of the pairs around it.
+        label_generator: What predicts the label representation: `"diffusion"`, or one of the paper's ablations:
+            `"transformer"` (TRANS), `"feed_forward"` (FF) or `"none"` (the encoder only).
         label_events: Whether the label sentence names the two events. Without them there is one label
             representation a class, computed once. Needs `context="pair"`.
         label_size: Standardise those representations and reduce each to one vector of this size. `None` keeps 9 x d.
@@ -64,6 +68,8 @@ class DiffusECIConfig(EventDiffConfig):
     num_annotation_styles: int = 1
     pair_size: int = 256
     filter_threshold: float = 0.02
+    related_pairs: bool = False
+    label_generator: str = "diffusion"
     label_events: bool = False
     label_size: int | None = 32
     classifier_input: str = "generated"
@@ -86,6 +92,9 @@ class DiffusECIConfig(EventDiffConfig):
         DiffusionScheduler(**self.scheduler).set_timesteps(self.num_inference_steps)
         self._check_choice("context", "document", "pair")
         self._check_choice("classifier_input", "generated", "gold")
+        self._check_choice("label_generator", "diffusion", "transformer", "feed_forward", "none")
+        if self.related_pairs and self.context != "document":
+            raise InputError('related_pairs needs context="document".')
         if self.label_events and (self.context != "pair" or self.label_size is not None):
             raise InputError('label_events needs context="pair" and label_size=None.')
         if not 0 <= self.window_overlap < self.window_size - 2:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import torch
 from transformers import PreTrainedModel
 
+from .frozen_blocks import FrozenBlockCache
+
 TOKENS_PER_PASS = 1024
 
 
@@ -47,6 +49,7 @@ def encode_windows(
     tokens: torch.Tensor,
     middle_layer: float | None,
     find_anchors: Callable[[torch.Tensor, torch.Tensor], torch.Tensor] | None,
+    cache: FrozenBlockCache | None = None,
 ) -> Encoding:
     """Encode windows a few at a time, so that full attention maps never pile up.
 
@@ -54,6 +57,7 @@ def encode_windows(
         middle_layer: The share of the encoder's depth whose output goes beside the last one, if any.
         find_anchors: Takes the indices of some windows and their hidden states, and marks their anchors. With
             `None`, no attention is kept.
+        cache: Runs the encoder instead. The anchors must not depend on the hidden states' values.
     """
     config = encoder.config
     windows, positions, _ = tokens.unbind(-1)
@@ -61,27 +65,32 @@ def encode_windows(
     hidden = zeros.new_zeros(len(tokens), config.hidden_size * (2 if middle_layer else 1))
     attention = [zeros.new_zeros(1, config.num_hidden_layers * config.num_attention_heads)]
     slots, first_rows = torch.full_like(input_ids, -1), input_ids.new_zeros(len(input_ids))
+    layers = [config.num_hidden_layers] + ([round(middle_layer * config.num_hidden_layers)] if middle_layer else [])
     num_rows = 1
     for group, length in _groups_of_like_length(attention_mask.sum(1)):
-        mask = attention_mask[group, :length]
-        wanted = {"output_attentions": find_anchors is not None, "output_hidden_states": bool(middle_layer)}
-        output = encoder(input_ids[group, :length], attention_mask=mask, **wanted)
-        states = output.last_hidden_state
-        if middle_layer:
-            states = torch.cat([states, output.hidden_states[round(middle_layer * config.num_hidden_layers)]], dim=-1)
+        ids, mask = input_ids[group, :length], attention_mask[group, :length]
+        eligible = mask.bool().index_fill(1, group.new_zeros(1), False)
+        if cache and find_anchors:
+            anchors = find_anchors(group, ids) & eligible
+            outputs, between = cache(ids, mask, anchors, layers)
+            states = torch.cat(outputs, dim=-1)
+        else:
+            wanted = {"output_attentions": find_anchors is not None, "output_hidden_states": bool(middle_layer)}
+            output = encoder(ids, attention_mask=mask, **wanted)
+            states = torch.cat([output.last_hidden_state, *(output.hidden_states[layer] for layer in layers[1:])], -1)
+            if find_anchors:
+                anchors = find_anchors(group, states) & eligible
+                row, source, target = (anchors[:, :, None] & anchors[:, None, :]).nonzero(as_tuple=True)
+                between = torch.cat([layer[row, :, source, target] for layer in output.attentions], dim=1)
         rank = torch.full_like(first_rows, -1).index_copy(0, group, torch.arange(len(group), device=group.device))
         here = rank[windows] >= 0
         hidden[here] = states[rank[windows[here]], positions[here]].to(hidden.dtype)
-        if find_anchors is None:
-            continue
-        anchors = find_anchors(group, states) & mask.bool()
-        anchors[:, 0] = False
-        slots[group, :length] = anchors.cumsum(1) * anchors - 1
-        sizes = anchors.sum(1) ** 2
-        first_rows[group] = num_rows + sizes.cumsum(0) - sizes
-        row, source, target = (anchors[:, :, None] & anchors[:, None, :]).nonzero(as_tuple=True)
-        attention.append(torch.cat([layer[row, :, source, target] for layer in output.attentions], 1).to(hidden.dtype))
-        num_rows += len(row)
+        if find_anchors:
+            slots[group, :length] = anchors.cumsum(1) * anchors - 1
+            sizes = anchors.sum(1) ** 2
+            first_rows[group] = num_rows + sizes.cumsum(0) - sizes
+            attention.append(between.to(hidden.dtype))
+            num_rows += len(between)
     return Encoding(hidden, tokens, input_ids[windows, positions], torch.cat(attention), slots, first_rows)
 
 

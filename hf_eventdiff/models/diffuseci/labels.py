@@ -26,11 +26,34 @@ LABEL_SENTENCES = {
     "ur": ("{0} +اور {1} کے درمیان سببی تعلق نہیں ہے", "{0} +اور {1} کے درمیان سببی تعلق موجود ہے"),
 }
 # One sentence for each class, without event words.
-CLASS_SENTENCES = (
-    "There is no causal relation between this +and that",
-    "There is a causal relation from this +to that",
-    "There is a causal relation from that +to this",
-)
+CLASS_SENTENCES = {
+    "en": (
+        "There is no causal relation between this +and that",
+        "There is a causal relation from this +to that",
+        "There is a causal relation from that +to this",
+    ),
+    "da": (
+        "Der er ingen kausal sammenhæng mellem dette +og hint",
+        "Der er en kausal sammenhæng fra dette +til hint",
+        "Der er en kausal sammenhæng fra hint +til dette",
+    ),
+    "es": (
+        "No existe una relación causal entre esto +y aquello",
+        "Sí existe una relación causal de esto +a aquello",
+        "Sí existe una relación causal de aquello +a esto",
+    ),
+    "tr": (
+        "Burada bu +ile şu arasında nedensel bir ilişki yoktur",
+        "Burada bundan şuna +doğru giden nedensel bir ilişki vardır",
+        "Burada şundan buna +doğru giden nedensel bir ilişki vardır",
+    ),
+    "ur": (
+        "اِس +اور اُس کے درمیان سببی تعلق نہیں ہے",
+        "اِس +سے اُس کی طرف سببی تعلق موجود ہے",
+        "اُس +سے اِس کی طرف سببی تعلق موجود ہے",
+    ),
+}
+MULTILINGUAL = "mul"  # ISO 639's code for several languages.
 
 
 def encode_label_sentences(

@@ -1,7 +1,7 @@
 """The DiffusECI model."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -17,11 +17,15 @@ from ..base import EventDiffModel
 from . import adapters
 from .configuration import DiffusECIConfig
 from .encoding import Encoding, encode_windows
+from .frozen_blocks import FrozenBlockCache
+from .int8 import is_quantized, quantize_encoder
 from .label_diffusion import LabelDiffusion
+from .label_regression import FeedForwardRegression, TransformerRegression
 from .labels import (
     CLASS_SENTENCES,
     FORWARD,
     IGNORED,
+    MULTILINGUAL,
     NO_LINK,
     NUM_LABEL_VECTORS,
     NUM_TAGS,
@@ -31,10 +35,16 @@ from .labels import (
     pair_loss,
 )
 from .pair_features import PairFeatures
+from .related_pairs import RelatedPairs
 
 PAIRS_PER_PASS = 4096
 # Early in training the filter drops nothing, and denoising every pair would take most of the time.
 DENOISED_PAIRS_PER_EVENT = 4
+LABEL_GENERATORS = {
+    "diffusion": LabelDiffusion,
+    "transformer": TransformerRegression,
+    "feed_forward": FeedForwardRegression,
+}
 
 
 @dataclass
@@ -78,11 +88,15 @@ class DiffusECIForEventCausality(EventDiffModel):
             self.pair_features = PairFeatures(config, token_size, num_maps)
             self.pair_filter = _feed_forward(config.pair_size, config, num_logits)
             condition_shape = (1, config.pair_size)
+        self.related_pairs = RelatedPairs(config) if config.related_pairs else None
+        self.frozen_blocks: FrozenBlockCache | None = None
         label_shape = (1, config.label_size) if config.label_size else (NUM_LABEL_VECTORS, shape.hidden_size)
         if not config.label_events:
             self.register_buffer("class_representations", torch.empty(config.num_classes, *label_shape))
-        self.diffusion = LabelDiffusion(config, condition_shape, label_shape)
-        self.classifier = _feed_forward(condition_shape[0] * condition_shape[1] + label_shape[1], config, num_logits)
+        generator = LABEL_GENERATORS.get(config.label_generator)
+        self.diffusion = generator(config, condition_shape, label_shape) if generator else None
+        num_features = condition_shape[0] * condition_shape[1] + (label_shape[1] if generator else 0)
+        self.classifier = _feed_forward(num_features, config, num_logits)
         self.post_init()
 
     def _init_weights(self, module: nn.Module) -> None:
@@ -148,17 +162,38 @@ class DiffusECIForEventCausality(EventDiffModel):
         return super().from_pretrained(None, *args, **kwargs)
 
     def add_lora(self, rank: int, num_layers: int | None = None) -> None:
-        """Freeze the encoder and add LoRA to every linear layer of its top `num_layers` blocks (default: all)."""
+        """Freeze the encoder and add LoRA to every linear layer of its top `num_layers` blocks (default: all).
+
+        With `rank=0` the encoder is only frozen.
+        """
         self.config.adapter = {"rank": rank, "num_layers": num_layers}
         adapters.add_lora(self.encoder, rank, num_layers)
+
+    def cache_frozen_blocks(self, folder: str | os.PathLike) -> None:
+        """Keep the output of the encoder's frozen lower blocks in `folder`, for texts whose events are given.
+
+        Those blocks then run once for each text, without dropout. It takes 1.5 kB a token and block in a base model.
+        """
+        trained = adapters.lowest_trained_block(self.encoder)
+        if trained == 0 or not self.reads_documents:
+            raise InputError('Caching needs context="document", and LoRA on fewer than all of the blocks.')
+        self.frozen_blocks = FrozenBlockCache(self.encoder, trained, folder)
 
     def merge_lora(self) -> None:
         """Fold LoRA into the encoder's weights."""
         adapters.merge_lora(self.encoder)
-        self.config.adapter = None
+        self.config.adapter = self.frozen_blocks = None
+
+    def quantize(self) -> Self:
+        """Turn the encoder into int8, in place, for faster predictions on a CPU. It can then not be trained or saved."""
+        self.merge_lora()
+        quantize_encoder(self.encoder)
+        return self
 
     def save_pretrained(self, save_directory: str | os.PathLike, *args: Any, **kwargs: Any) -> None:
         """Save the whole model or, between `add_lora` and `merge_lora`, only the adapter and the heads."""
+        if is_quantized(self.encoder):
+            raise InputError("An int8 model cannot be saved. Save the float32 model, and quantize it after loading.")
         if self.config.adapter is None:
             super().save_pretrained(save_directory, *args, **kwargs)
             return
@@ -237,8 +272,9 @@ class DiffusECIForEventCausality(EventDiffModel):
             # Generous, because an event in borrowed context is found by another window, with another score.
             return anchors | (1 - self.tag(hidden).float().softmax(-1)[..., OUTSIDE] >= trigger_threshold / 4)
 
+        cache = self.frozen_blocks if trigger_threshold is None else None
         encoding = encode_windows(
-            self.encoder, input_ids, attention_mask, tokens, self.config.middle_layer, find_anchors
+            self.encoder, input_ids, attention_mask, tokens, self.config.middle_layer, find_anchors, cache
         )
         encoding.hidden = F.dropout(encoding.hidden, self.config.dropout, self.training)
         return encoding
@@ -255,20 +291,24 @@ class DiffusECIForEventCausality(EventDiffModel):
         styles: torch.Tensor | None = None,
         num_inference_steps: int | None = None,
         seed: int = 0,
+        num_samples: int = 1,
     ) -> torch.Tensor:
-        """The logits of pairs, from label representations that are generated from noise."""
+        """The logits of pairs, from `num_samples` label representations that are generated from noise."""
         steps = num_inference_steps or self.config.num_inference_steps
         styles = pairs.new_zeros(len(pairs)) if styles is None else styles
         describe = self._describer(encoding, events)
-        results = []
-        for some_pairs, some_styles in zip(pairs.split(PAIRS_PER_PASS), styles.split(PAIRS_PER_PASS), strict=True):
-            conditions = describe(some_pairs, some_styles)
-            logits, kept = self._filter(conditions, some_styles)
-            if len(kept):
-                generated = self.diffusion.sample(conditions[kept], steps, seed)
-                logits = logits.index_add(0, kept, self._classify(conditions[kept], generated, some_styles[kept]))
-            results.append(logits)
-        return torch.cat(results)
+        conditions = map(describe, pairs.split(PAIRS_PER_PASS), styles.split(PAIRS_PER_PASS))
+        logits = self._filter(conditions, encoding, events, pairs, styles)[-1]
+        kept = self._kept(logits)
+        for some in kept.split(PAIRS_PER_PASS) if len(kept) else ():
+            vectors, before = describe(pairs[some], styles[some]), logits[some]
+            samples = [
+                before + self._classify(vectors, self._generate(vectors, steps, seed + sample), styles[some])
+                for sample in range(num_samples)
+            ]
+            mean = torch.stack(samples).log_softmax(-1).logsumexp(0) if num_samples > 1 else samples[0]
+            logits = logits.index_copy(0, some, mean)
+        return logits
 
     def _pair_losses(
         self,
@@ -281,27 +321,30 @@ class DiffusECIForEventCausality(EventDiffModel):
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """Each pair's loss, and the logits that it was computed from."""
         conditions = self._describer(encoding, events)(pairs, styles)
-        first_logits, kept = self._filter(conditions, styles)
+        looks = self._filter(conditions.split(PAIRS_PER_PASS), encoding, events, pairs, styles)
+        first_logits = looks[-1]
         if not len(pairs):
             return pair_loss(first_logits, labels), first_logits
+        kept = self._kept(first_logits)
         if self.reads_documents:
             count = min(max(1, len(kept)), DENOISED_PAIRS_PER_EVENT * len(events))
             kept = link_probability(first_logits).topk(count).indices
         conditions, styles = conditions[kept], styles[kept]
 
-        gold = self._gold_representations(labels, sentence_inputs)[kept]
-        errors, previous, steps = self.diffusion.denoise_once(gold, conditions)
-        extra = self.config.diffusion_loss_weight * errors  # L_diff
-        if self.config.classifier_input == "gold":
-            representations = gold
-            intermediate = first_logits[kept] + self._classify(conditions, previous, styles)
-            extra = extra + pair_loss(intermediate, labels[kept]) / steps  # L_inter / t
-        else:
-            representations = self.diffusion.sample(conditions, self.config.num_inference_steps, seed=None)
+        representations, extra = None, first_logits.new_zeros(len(kept))
+        if self.diffusion:
+            gold = self._gold_representations(labels, sentence_inputs)[kept]
+            errors, previous, steps = self.diffusion.denoise_once(gold, conditions)
+            extra = self.config.diffusion_loss_weight * errors  # L_diff
+            if self.config.classifier_input == "gold":
+                representations = gold
+                intermediate = first_logits[kept] + self._classify(conditions, previous, styles)
+                extra = extra + pair_loss(intermediate, labels[kept]) / steps  # L_inter / t
+            else:
+                representations = self._generate(conditions, self.config.num_inference_steps, seed=None)
         logits = first_logits.index_add(0, kept, self._classify(conditions, representations, styles))
-        losses = pair_loss(logits, labels)  # L_ECI
-        if self.reads_documents:
-            losses = (losses + pair_loss(first_logits, labels)) / 2
+        supervised = [logits, *looks] if self.reads_documents else [logits]
+        losses = torch.stack([pair_loss(some, labels) for some in supervised]).mean(0)  # L_ECI
         return losses.index_add(0, kept, extra), logits
 
     def _describer(self, encoding: Encoding, events: torch.Tensor) -> Callable[..., torch.Tensor]:
@@ -311,16 +354,46 @@ class DiffusECIForEventCausality(EventDiffModel):
         describe = self.pair_features(encoding, events, self.encoder.get_input_embeddings())
         return lambda pairs, styles: F.gelu(describe(pairs, styles))[:, None]
 
-    def _filter(self, conditions: torch.Tensor, styles: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """The cheap scorer's logits, which the classifier adds to, and the pairs that go on to the denoiser."""
-        if not self.reads_documents:
-            logits = torch.zeros(len(styles), self.config.num_classes, device=styles.device)
-            return logits, torch.arange(len(styles), device=styles.device)
-        logits = self._of_style(self.pair_filter(conditions[:, 0]), styles).float()
-        return logits, (link_probability(logits) >= self.config.filter_threshold).nonzero()[:, 0]
+    def _filter(
+        self,
+        conditions: Iterable[torch.Tensor],
+        encoding: Encoding,
+        events: torch.Tensor,
+        pairs: torch.Tensor,
+        styles: torch.Tensor,
+    ) -> list[torch.Tensor]:
+        """The cheap scorer's logits after each look at the pairs. The classifier adds to the last.
 
-    def _classify(self, conditions: torch.Tensor, representations: torch.Tensor, styles: torch.Tensor) -> torch.Tensor:
-        features = torch.cat([conditions.flatten(1), representations[:, 0].to(conditions.dtype)], dim=-1)
+        Args:
+            conditions: The pairs' vectors, `PAIRS_PER_PASS` at a time.
+        """
+        if not self.reads_documents:
+            return [torch.zeros(len(pairs), self.config.num_classes, device=pairs.device)]
+        words = F.normalize(self.encoder.get_input_embeddings()(encoding.token_ids[events[:, 0]]), dim=-1)
+        parts, notes = [], []
+        for vectors, some in zip(conditions, pairs.split(PAIRS_PER_PASS), strict=True):
+            parts.append(self.pair_filter(vectors[:, 0]))
+            if self.related_pairs:
+                notes.append(self.related_pairs.take_notes(vectors[:, 0], words[some].prod(1).sum(-1)))
+        logits = self._of_style(torch.cat(parts), styles).float()
+        if not self.related_pairs or not len(pairs):
+            return [logits]
+        return [logits, logits + self._of_style(self.related_pairs(torch.cat(notes), logits, pairs), styles)]
+
+    def _kept(self, logits: torch.Tensor) -> torch.Tensor:
+        """The pairs that go on to the denoiser."""
+        lowest = self.config.filter_threshold if self.reads_documents else 0
+        return (link_probability(logits) >= lowest).nonzero()[:, 0]
+
+    def _generate(self, conditions: torch.Tensor, steps: int, seed: int | None) -> torch.Tensor | None:
+        return self.diffusion.sample(conditions, steps, seed) if self.diffusion else None
+
+    def _classify(
+        self, conditions: torch.Tensor, representations: torch.Tensor | None, styles: torch.Tensor
+    ) -> torch.Tensor:
+        features = conditions.flatten(1)
+        if representations is not None:
+            features = torch.cat([features, representations[:, 0].to(conditions.dtype)], dim=-1)
         return self._of_style(self.classifier(features), styles).float()
 
     def _of_style(self, logits: torch.Tensor, styles: torch.Tensor | None) -> torch.Tensor:
@@ -345,8 +418,11 @@ class DiffusECIForEventCausality(EventDiffModel):
         return hidden.take_along_dim(positions[..., None], dim=1)
 
     def _compute_class_representations(self, tokenizer: PreTrainedTokenizerBase) -> None:
-        sentences = [(sentence, ()) for sentence in CLASS_SENTENCES[: self.config.num_classes]]
+        language, count = self.config.language, self.config.num_classes
+        languages = CLASS_SENTENCES if language == MULTILINGUAL else [language if language in CLASS_SENTENCES else "en"]
+        sentences = [(sentence, ()) for code in languages for sentence in CLASS_SENTENCES[code][:count]]
         vectors = self._encode_sentences(**encode_label_sentences(sentences, tokenizer, self.config.window_size))
+        vectors = vectors.unflatten(0, (-1, count)).mean(0)
         if self.config.label_size:
             # Raw representations differ far less than the noise does: keep only their differences, at unit scale.
             differences = (vectors - vectors.mean(0)).flatten(1)

@@ -1,0 +1,103 @@
+"""The encoder's linear layers in 8-bit integers, run by ONNX Runtime on a CPU."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+from transformers import PreTrainedModel
+
+from ...errors import InputError
+
+# Without VNNI, x86 adds two products in 16 bits, which weights of the full range would overflow.
+LARGEST_WEIGHT = 63
+LARGEST_INPUT = 127
+PROBE_TOKENS = 128
+
+
+class Int8Linear(nn.Module):
+    """`layer`, with a scale for each output and each token, so that no result depends on the rest of a batch.
+
+    Args:
+        probe: Some inputs. A few channels of a transformer are always large, and would take the whole range.
+    """
+
+    def __init__(self, layer: nn.Linear, probe: torch.Tensor) -> None:
+        super().__init__()
+        centre = probe.median(0).values
+        spread = (probe - centre).square().mean(0).sqrt()
+        shrink = (spread / spread.quantile(0.9).clamp(min=1e-6)).clamp(min=1).rsqrt()
+        weight = layer.weight / shrink
+        scales = weight.abs().amax(1).clamp(min=1e-12) / LARGEST_WEIGHT
+        tensors = {
+            "centre": centre,
+            "shrink": shrink,
+            "weight": (weight / scales[:, None]).round().to(torch.int8).T,
+            "weight_scales": scales / LARGEST_INPUT,
+            "bias": layer(centre),
+        }
+        self.session = _session({name: tensor.contiguous().numpy() for name, tensor in tensors.items()})
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        rows = inputs.detach().reshape(-1, inputs.shape[-1]).contiguous().numpy()
+        return torch.from_numpy(self.session.run(None, {"inputs": rows})[0]).unflatten(0, inputs.shape[:-1])
+
+
+@torch.no_grad()
+def quantize_encoder(encoder: PreTrainedModel) -> None:
+    if encoder.device.type != "cpu" or encoder.dtype != torch.float32:
+        raise InputError(f"int8 needs a float32 model on the CPU, and this one is {encoder.dtype} on {encoder.device}.")
+    layers = {module: name for name, module in encoder.named_modules() if isinstance(module, nn.Linear)}
+    probes: dict[nn.Module, torch.Tensor] = {}
+    hooks = [layer.register_forward_pre_hook(lambda layer, args: probes.update({layer: args[0][0]})) for layer in layers]
+    length = min(PROBE_TOKENS, encoder.config.max_position_embeddings - 2)
+    # The large channels are the same for any text, so the vocabulary's first words will do.
+    encoder.eval()(torch.arange(0, 16 * length, 16)[None] % encoder.config.vocab_size)
+    for hook in hooks:
+        hook.remove()
+    for layer, name in layers.items():
+        encoder.set_submodule(name, Int8Linear(layer, probes[layer]))
+
+
+def is_quantized(encoder: nn.Module) -> bool:
+    return any(isinstance(module, Int8Linear) for module in encoder.modules())
+
+
+def _session(arrays: dict[str, np.ndarray]) -> Any:
+    try:
+        import onnx
+        import onnxruntime
+    except ImportError as error:
+        raise InputError("int8 needs ONNX Runtime. Install hf_eventdiff with its `int8` extra.") from error
+    from onnx.helper import make_graph, make_model, make_node, make_opsetid, make_tensor_value_info
+
+    constants = {
+        "least": np.float32(1e-12),
+        "step": np.float32(1 / LARGEST_INPUT),
+        "one": np.float32(1),
+        "zero": np.uint8(128),
+    }
+    nodes = [
+        make_node("Sub", ["inputs", "centre"], ["centred"]),
+        make_node("Mul", ["centred", "shrink"], ["even"]),
+        make_node("Abs", ["even"], ["sizes"]),
+        make_node("ReduceMax", ["sizes"], ["largest"], axes=[1]),
+        make_node("Add", ["largest", "least"], ["token_scales"]),
+        make_node("Div", ["even", "token_scales"], ["unit"]),
+        make_node("QuantizeLinear", ["unit", "step", "zero"], ["bytes"]),
+        make_node(
+            "MatMulIntegerToFloat", ["bytes", "weight", "one", "weight_scales", "zero"], ["sums"], domain="com.microsoft"
+        ),
+        make_node("Mul", ["sums", "token_scales"], ["products"]),
+        make_node("Add", ["products", "bias"], ["outputs"]),
+    ]
+    ends = ([make_tensor_value_info(name, onnx.TensorProto.FLOAT, [None, None])] for name in ("inputs", "outputs"))
+    values = [onnx.numpy_helper.from_array(np.asarray(value), name) for name, value in (arrays | constants).items()]
+    graph = make_graph(nodes, "linear", *ends, initializer=values)
+    model = make_model(graph, ir_version=9, opset_imports=[make_opsetid("", 17), make_opsetid("com.microsoft", 1)])
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    # Each layer has a session. Idle ones must hold neither a core nor memory.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.enable_cpu_mem_arena = False
+    return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])

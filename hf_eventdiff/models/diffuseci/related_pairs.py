@@ -1,0 +1,97 @@
+"""A second look at each pair, in the light of what the first one found for the pairs around it."""
+
+import torch
+from torch import nn
+from torch.nn import functional as F
+
+from .configuration import DiffusECIConfig
+
+NOTE_SIZE = 32
+HIDDEN_SIZE = 128
+NEIGHBOURS = 6
+EDGES_PER_PASS = 65_536
+EDGE_FEATURES = 18
+
+
+class RelatedPairs(nn.Module):
+    """Corrects a pair's logits from its events' other links, the links of their other mentions, and chains.
+
+    Each pair is two edges, one from each event, and the cost is linear in their number.
+    """
+
+    def __init__(self, config: DiffusECIConfig) -> None:
+        super().__init__()
+        self.note = nn.Linear(config.pair_size, NOTE_SIZE)
+        self.input = nn.Linear(NOTE_SIZE + 1 + config.num_classes + 2 * EDGE_FEATURES, HIDDEN_SIZE)
+        self.output = nn.Linear(HIDDEN_SIZE, config.num_annotation_styles * config.num_classes)
+
+    def take_notes(self, vectors: torch.Tensor, word_likeness: torch.Tensor) -> torch.Tensor:
+        """The little that is kept of each pair until every pair has had its first look."""
+        return torch.cat([self.note(vectors).float(), word_likeness.float()[:, None]], dim=-1)
+
+    def forward(self, notes: torch.Tensor, logits: torch.Tensor, pairs: torch.Tensor) -> torch.Tensor:
+        """What to add to the logits, for each annotation style."""
+        directions = logits.softmax(-1)[:, [1, -1]]
+        # How likely the two are one event: like words at first, and then whatever helps.
+        sameness = torch.sigmoid(notes[:, 0] + 8 * notes[:, -1] - 5)
+        edges = _Edges(pairs)
+        links, same = torch.cat([directions, directions.flip(-1)]), sameness.repeat(2)
+
+        totals = links.new_zeros(edges.num_events, 2).index_add(0, edges.sources, links)
+        best = edges.by_event(links).amax(1)
+        degree = edges.by_event(torch.ones_like(same)).sum(1, keepdim=True)
+        mentions, partners = edges.strongest(same), edges.strongest(links.sum(-1))
+        num_mentions = _padded(same)[mentions].sum(1, keepdim=True)
+        of_event = torch.cat([totals.log1p(), best, degree.log1p() / 3, num_mentions.log1p()], dim=-1)
+
+        def share_between_mentions(values: torch.Tensor) -> torch.Tensor:
+            return edges.paths(mentions, same[:, None], values) / (num_mentions[edges.sources] + 0.5)
+
+        of_mentions = share_between_mentions(links)
+        of_both_mentions = share_between_mentions(of_mentions.roll(len(pairs), 0).flip(-1))
+        chains = edges.paths(partners, links, links).log1p()
+        rivalry = [links / (totals[edges.sources] + 0.1), links - best[edges.sources]]
+        features = torch.cat([of_event[edges.sources], *rivalry, of_mentions, of_both_mentions, chains], dim=-1)
+        inputs = (notes, logits.log_softmax(-1) / 4, *(4 * features).chunk(2))
+        return torch.cat(
+            [
+                self.output(F.gelu(self.input(torch.cat(parts, dim=-1).to(self.input.weight.dtype))))
+                for parts in zip(*(values.split(EDGES_PER_PASS) for values in inputs), strict=True)
+            ]
+        )
+
+
+class _Edges:
+    """Pairs as directed edges: all of them forwards, then all backwards. Index -1 stands for no edge."""
+
+    def __init__(self, pairs: torch.Tensor) -> None:
+        self.sources, self.targets = pairs.T.flatten(), pairs.flip(1).T.flatten()
+        self.num_events = int(pairs.max()) + 1
+        self.keys, self.order = (self.sources * self.num_events + self.targets).sort()
+        counts = self.sources.bincount(minlength=self.num_events)
+        owners = self.sources[self.order]
+        ranks = torch.arange(len(owners), device=pairs.device) - (counts.cumsum(0) - counts)[owners]
+        self.table = pairs.new_full((self.num_events, max(NEIGHBOURS, int(counts.max()))), -1)
+        self.table[owners, ranks] = self.order
+
+    def by_event(self, values: torch.Tensor) -> torch.Tensor:
+        return _padded(values)[self.table]
+
+    def strongest(self, weights: torch.Tensor) -> torch.Tensor:
+        """Each event's edges of the greatest weight, shape `(events, NEIGHBOURS)`."""
+        return self.table.gather(1, self.by_event(weights.detach()).topk(NEIGHBOURS).indices)
+
+    def paths(self, first_steps: torch.Tensor, first_values: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
+        """For each edge (a, c): the sum, over `first_steps` (a, b), of `first_values[a, b]` times `values[b, c]`."""
+        weights, middles, values = _padded(first_values)[first_steps], self.targets[first_steps], _padded(values)
+        sums = []
+        for sources, targets in zip(self.sources.split(EDGES_PER_PASS), self.targets.split(EDGES_PER_PASS), strict=True):
+            wanted = middles[sources] * self.num_events + targets[:, None]
+            places = torch.searchsorted(self.keys, wanted).clamp(max=len(self.keys) - 1)
+            second_steps = torch.where(self.keys[places] == wanted, self.order[places], -1)
+            sums.append((weights[sources][..., None] * values[second_steps][..., None, :]).sum(1).flatten(1))
+        return torch.cat(sums)
+
+
+def _padded(values: torch.Tensor) -> torch.Tensor:
+    return torch.cat([values, torch.zeros_like(values[:1])])

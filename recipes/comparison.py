@@ -1,0 +1,65 @@
+"""Scoring a model beside its baselines, each at a threshold that validation data chose."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from hf_eventdiff.data.documents import Document
+from hf_eventdiff.metrics import same_sentence_rule, score_causality
+from hf_eventdiff.metrics.causality import THRESHOLDS, calibration_bins, fit_threshold
+from hf_eventdiff.pipelines import EventCausalityPipeline
+from hf_eventdiff.pipelines.evaluation import predict
+
+# Among MECI's listed rows links are common, so the best threshold is far lower than among all pairs.
+LOW_THRESHOLDS = tuple(round(0.03 * 0.8**step, 5) for step in range(1, 16))
+SEVERAL_SAMPLES = 8
+Predictions = dict[str, list[Document]]
+
+
+def encode_only_once(pipe: EventCausalityPipeline, cache_dir: str) -> None:
+    """Freeze the model, so that further passes over the same documents and events run only its heads."""
+    pipe.model.merge_lora()
+    pipe.model.requires_grad_(False).cache_frozen_blocks(cache_dir)
+
+
+def predict_each_way(pipe: EventCausalityPipeline, documents: list[Document]) -> Predictions:
+    """Nearly every pair's score: from the `model`, from its filter with `no_denoiser`, and from `several_samples`."""
+    lowest = min(LOW_THRESHOLDS)
+    predictions = {"model": predict(pipe, documents, threshold=lowest)}
+    if pipe.model.reads_documents and pipe.model.config.label_generator == "diffusion":
+        predictions["several_samples"] = predict(pipe, documents, threshold=lowest, num_samples=SEVERAL_SAMPLES)
+        with _without_denoiser(pipe):
+            predictions["no_denoiser"] = predict(pipe, documents, threshold=lowest)
+    return predictions
+
+
+def fit_thresholds(predictions: Predictions, references: list[Document], listed: bool = False) -> dict[str, float]:
+    grid = (*THRESHOLDS, *LOW_THRESHOLDS) if listed else THRESHOLDS
+    return {way: fit_threshold(some, references, thresholds=grid)["threshold"] for way, some in predictions.items()}
+
+
+def compare(predictions: Predictions, references: list[Document], thresholds: dict[str, float]) -> dict[str, Any]:
+    """The scores of each way of predicting, and of the `same_sentence_rule`."""
+    results: dict[str, Any] = {}
+    for way, documents in predictions.items():
+        kept = [
+            {**document, "relations": [link for link in document["relations"] if link["score"] >= thresholds[way]]}
+            for document in documents
+        ]
+        results[way] = score_causality(kept, references) | {
+            "threshold": thresholds[way],
+            "average_precision": fit_threshold(documents, references)["average_precision"],
+            "calibration": calibration_bins(documents, references),
+        }
+    results["same_sentence_rule"] = score_causality([same_sentence_rule(gold) for gold in references], references)
+    return results
+
+
+@contextmanager
+def _without_denoiser(pipe: EventCausalityPipeline) -> Iterator[None]:
+    config = pipe.model.config
+    usual, config.filter_threshold = config.filter_threshold, 2.0  # No pair passes.
+    try:
+        yield
+    finally:
+        config.filter_threshold = usual
