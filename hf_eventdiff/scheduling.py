@@ -94,14 +94,19 @@ class DiffusionScheduler(PushToHubMixin):
     def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike, **hub_kwargs: Any) -> Self:
         file = Path(cached_file(pretrained_model_name_or_path, SCHEDULER_CONFIG_NAME, **hub_kwargs))
         try:
-            return cls.from_config(json.loads(file.read_text("utf-8")))
-        except ValueError as error:
+            if not isinstance(values := json.loads(file.read_text("utf-8")), dict):
+                raise InputError(f"expected a JSON object, got {type(values).__name__}.")
+            return cls.from_config(values)
+        except (ValueError, TypeError) as error:
             raise InputError(f"{file}: {error}") from error
 
-    def save_pretrained(self, save_directory: str | os.PathLike, **_: Any) -> None:
+    def save_pretrained(self, save_directory: str | os.PathLike, push_to_hub: bool = False, **kwargs: Any) -> None:
+        """Write the config. With `push_to_hub`, also push it to `repo_id`, which defaults to the folder's name."""
         Path(save_directory).mkdir(parents=True, exist_ok=True)
         values = {"_class_name": type(self).__name__, **asdict(self.config)}
         Path(save_directory, SCHEDULER_CONFIG_NAME).write_text(json.dumps(values, indent=2) + "\n", "utf-8")
+        if push_to_hub:
+            self.push_to_hub(kwargs.pop("repo_id", Path(save_directory).name), **kwargs)
 
     def set_timesteps(self, num_inference_steps: int) -> None:
         """Choose `self.timesteps`, evenly strided over the whole forward process, noisiest first."""

@@ -4,10 +4,18 @@ import argparse
 from collections.abc import Sequence
 
 from ..version import __version__
-from . import app, causality, evaluate, schema, train
+from . import app, causality, evaluate, export_dataset, publish, schema, train
 from .errors import plain_errors
 
-COMMANDS = {"causality": causality, "schema": schema, "train": train, "evaluate": evaluate, "app": app}
+COMMANDS = {
+    "causality": causality,
+    "schema": schema,
+    "train": train,
+    "evaluate": evaluate,
+    "export-dataset": export_dataset,
+    "publish": publish,
+    "app": app,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from safetensors import SafetensorError
 from tqdm.contrib.logging import logging_redirect_tqdm
 
 from ..errors import InputError
@@ -17,7 +18,8 @@ def plain_errors() -> Iterator[None]:
     logger = logging.getLogger("hf_eventdiff")
     level, handler = logger.level, logging.StreamHandler()
     logger.addHandler(handler)
-    logger.setLevel(logging.INFO)
+    # Under a launcher, the other processes would only repeat the first.
+    logger.setLevel(logging.INFO if os.environ.get("RANK", "0") == "0" else logging.ERROR)
     try:
         with logging_redirect_tqdm([logger]):
             yield
@@ -27,6 +29,10 @@ def plain_errors() -> Iterator[None]:
         raise SystemExit(141) from None
     except (InputError, OSError, FloatingPointError) as error:
         print(f"error: {error}", file=sys.stderr)
+        raise SystemExit(1) from None
+    except SafetensorError as error:
+        # How safetensors reports a full disk.
+        print(f"error: The weights could not be read or written. {error}", file=sys.stderr)
         raise SystemExit(1) from None
     except KeyboardInterrupt:
         raise SystemExit(130) from None

@@ -3,6 +3,7 @@
 import argparse
 
 import torch
+from accelerate import PartialState
 
 from ..errors import InputError
 from ..training.causality import CausalityRecipe, train_causality
@@ -43,6 +44,8 @@ def run(args: argparse.Namespace) -> None:
         **{"start_from": args.model} if kind == "diffuseci" else {"encoder": model},
     )
     results = train_causality(recipe)
+    if not PartialState().is_main_process:
+        return
     scores = results["validation"]["given_events"]
     print(f"Saved the model in {args.output}, with the threshold {results['threshold']}.")
     print(

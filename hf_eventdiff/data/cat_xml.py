@@ -33,7 +33,8 @@ def parse_cat(content: bytes, place: str) -> CatFile:
     """Parse one file. Markables come in text order; a discontinuous one runs from its first token to its last."""
     try:
         root = ElementTree.fromstring(content)
-    except (ParseError, DefusedXmlException) as error:
+    # The last two come from an encoding that is unknown or that the parser lacks.
+    except (ParseError, DefusedXmlException, LookupError, ValueError) as error:
         raise InputError(f"{place}: cannot be read as XML: {error}") from error
     return cat_file(root, place)
 

@@ -10,8 +10,9 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 from ..errors import InputError
+from .damaged_json import open_damaged_text, salvage_json_records
 from .documents import Document, validate_document
-from .files import Paths, each_path, find_files, is_readme, open_text, parse_json_records, read_json_records, read_text
+from .files import Paths, check_text_size, each_path, find_files, is_readme, open_text, parse_json_records, read_text
 from .formats.annotations import Notes, log_notes
 from .formats.brat import CONFIGURATION_FILES, brat_pair, read_brat
 from .formats.cat import read_cat
@@ -43,32 +44,67 @@ def read_documents(
         text_column: The column or JSON field that holds the text, if it has none of the usual names.
         id_column: The same for the documents' names.
     """
-    reader = _Reader(labelled, text_column, id_column)
-    for path in each_path(paths):
-        records = reader.json(_text_or_json(sys.stdin.buffer, "stdin")) if path == "-" else reader.path(Path(path))
-        for place, record in records:
-            yield {"id": place, **validate_document(record, place, labelled)}
-        log_notes(reader.notes, "stdin" if path == "-" else path)
-        reader.notes.clear()
+    for _, document in _Reader(labelled, text_column, id_column).documents(paths):
+        if isinstance(document, InputError):
+            raise document
+        yield document
+
+
+def scan_documents(
+    paths: Paths, text_column: str | None = None, id_column: str | None = None
+) -> Iterator[tuple[str, Document | InputError]]:
+    """Like `read_documents`, with each document's place. A bad record or file gives its error, and reading goes on."""
+    return _Reader(False, text_column, id_column, goes_on=True).documents(paths)
 
 
 @dataclass
 class _Reader:
-    """Turns each format into records of our own, each with its place for messages."""
+    """Turns each format into records of our own, each with its place for messages. A record may be an error."""
 
     labelled: bool
     text_column: str | None
     id_column: str | None
+    goes_on: bool = False
     notes: Notes = field(default_factory=Notes)
     # A folder, or a shell's `*`, names both files of a brat pair.
     brat_texts: set[Path] = field(default_factory=set)
+
+    def documents(self, paths: Paths) -> Iterator[tuple[str, Document | InputError]]:
+        for path in each_path(paths):
+            name = "stdin" if path == "-" else str(path)
+            records = self.stream(sys.stdin.buffer, name) if path == "-" else self.path(Path(path))
+            for place, record in self._guarded(records, name):
+                yield place, self._checked(record, place)
+            log_notes(self.notes, name)
+            self.notes.clear()
+
+    def _checked(self, record: Any, place: str) -> Document | InputError:
+        if isinstance(record, InputError):
+            return record
+        try:
+            return {"id": place, **validate_document(record, place, self.labelled)}
+        except InputError as error:
+            return error
+
+    def _guarded(self, records: Iterator[tuple[str, Any]], name: str) -> Iterator[tuple[str, Any]]:
+        """When going on, an error that ends the reading of a file becomes its last record."""
+        extent = "Nothing was read from it."
+        try:
+            for record in records:
+                extent = "The rest of it was not read."
+                yield record
+        except (InputError, OSError) as error:
+            if not self.goes_on:
+                raise
+            cause = f"{name}: {error.strerror or error}." if isinstance(error, OSError) else error
+            yield name, InputError(f"{cause} {extent}")
 
     def path(self, path: Path) -> Iterator[tuple[str, Any]]:
         for file in find_files([path], DOCUMENT_SUFFIXES):
             if self.labelled and file != path and is_readme(file) and not brat_pair(file):
                 self.notes["README files left out"] += 1
             else:
-                yield from self.file(file)
+                yield from self._guarded(self.file(file), str(file))
 
     def file(self, file: Path) -> Iterator[tuple[str, Any]]:
         suffix = file.suffix.lower()
@@ -81,7 +117,8 @@ class _Reader:
         elif suffix in TEXT_SUFFIXES:
             yield str(file), {"text": read_text(file)}
         elif suffix in JSON_SUFFIXES:
-            yield from self.json(read_json_records(file))
+            with file.open("rb") as stream, self._open(stream, str(file)) as text:
+                yield from self.json(text, str(file))
         elif suffix in TABLE_SUFFIXES:
             yield from read_document_table(file, self.notes, self.text_column, self.id_column)
         elif suffix == ".parquet":
@@ -90,23 +127,45 @@ class _Reader:
             yield str(file), self._xml(file)
         elif not suffix:
             with file.open("rb") as stream:
-                yield from self.json(_text_or_json(stream, str(file)), str(file))
+                yield from self.stream(stream, str(file))
         elif file.name not in CONFIGURATION_FILES:
             known = ", ".join(DOCUMENT_SUFFIXES)
             raise InputError(f"{file}: cannot read {file.suffix} files. The known kinds are {known}.")
 
-    def json(self, records: Iterator[tuple[str, Any]], whole: str = "stdin") -> Iterator[tuple[str, Any]]:
-        """A record whose place is the `whole` stream is plain text, which has no columns to name."""
-        for place, record in records:
-            if not isinstance(record, Mapping) or place == whole:
-                yield place, record
-            elif is_task(record) and self.text_column not in record:
-                if task := read_task(record, place, self.notes, self.labelled, self.text_column, self.id_column):
-                    yield place, task
-            elif is_maven(record):
-                yield place, read_maven(record, place, self.notes)
-            else:
-                yield place, self._renamed(dict(record), place)
+    def stream(self, stream: IO[bytes], name: str) -> Iterator[tuple[str, Any]]:
+        """Records from a stream that has no suffix to go by."""
+        # Finding the encoding takes a pass of its own, and a pipe cannot be rewound.
+        with TemporaryFile() as copy:
+            shutil.copyfileobj(stream, copy)
+            size = copy.tell()
+            copy.seek(0)
+            with self._open(copy, name) as text:
+                start = "".join(text.read(4096).split())
+                text.seek(0)
+                if start.startswith(('{"', '[{"')) or start == "[]":
+                    yield from self.json(text, name)
+                else:
+                    check_text_size(size, name)
+                    yield name, {"text": text.read()}
+
+    def json(self, text: IO[str], name: str) -> Iterator[tuple[str, Any]]:
+        for place, record in salvage_json_records(text, name) if self.goes_on else parse_json_records(text, name):
+            try:
+                if isinstance(record, Mapping) and (record := self._converted(record, place)) is None:
+                    continue
+            except InputError as error:
+                record = error
+            yield place, record
+
+    def _open(self, stream: IO[bytes], name: str) -> IO[str]:
+        return open_damaged_text(stream, name) if self.goes_on else open_text(stream, name)
+
+    def _converted(self, record: Mapping[str, Any], place: str) -> Document | None:
+        if is_task(record) and self.text_column not in record:
+            return read_task(record, place, self.notes, self.labelled, self.text_column, self.id_column)
+        if is_maven(record):
+            return read_maven(record, place, self.notes)
+        return self._renamed(dict(record), place)
 
     def _renamed(self, record: dict[str, Any], place: str) -> dict[str, Any]:
         names = list(record)
@@ -125,18 +184,3 @@ class _Reader:
         if root.find("token") is not None:
             return read_cat(root, str(file), self.notes)
         raise InputError(f"{file} is neither TimeML nor CAT XML: it starts with <{local_name(root)}>.")
-
-
-def _text_or_json(stream: IO[bytes], place: str) -> Iterator[tuple[str, Any]]:
-    """Records from a stream that has no suffix to go by."""
-    # Finding the encoding takes a pass of its own, and a pipe cannot be rewound.
-    with TemporaryFile() as copy:
-        shutil.copyfileobj(stream, copy)
-        copy.seek(0)
-        with open_text(copy, place) as lines:
-            start = "".join(lines.read(4096).split())
-            lines.seek(0)
-            if start.startswith(('{"', '[{"')) or start == "[]":
-                yield from parse_json_records(lines, place)
-            else:
-                yield place, {"text": lines.read()}

@@ -13,6 +13,7 @@ from typing import Any
 import networkx as nx
 
 from ..errors import InputError
+from .limits import DOCUMENT_FIELDS, check_event_text
 
 logger = logging.getLogger(__name__)
 
@@ -53,14 +54,13 @@ def validate_document(record: Any, place: str = "document", labelled: bool = Fal
     for field in ("events", "relations", "sentences", "pairs"):
         if field in document and not isinstance(document[field], list | tuple):
             raise InputError(f'{place}: "{field}" must be a list, got {type(document[field]).__name__}.')
+    for field, limit in DOCUMENT_FIELDS.items():
+        limit.check(len(document.get(field, ())), place)
 
-    for field, noun in (("events", "event"), ("sentences", "sentence")):
-        if field in document:
-            document[field] = [_span(item, text, f"{place}: {noun} {n}") for n, item in enumerate(document[field])]
+    if "events" in document:
+        document["events"] = _events(document["events"], text, place)
     if "sentences" in document:
-        _check_sentence_order(spans_of(document["sentences"]), place)
-        for number, sentence in enumerate(document["sentences"]):
-            _check_flag(sentence, "labelled", f"{place}: sentence {number}")
+        document["sentences"] = _sentences(document["sentences"], text, place)
     num_events = len(document.get("events", ()))
     if "relations" in document:
         document["relations"] = _relations(document["relations"], num_events, place)
@@ -97,6 +97,14 @@ def is_whole(value: object) -> bool:
     return is_integer(value) or (isinstance(value, float) and value.is_integer())
 
 
+def is_finite(value: object) -> bool:
+    """Whether `value` is a number that a float can hold. JSON allows larger integers."""
+    try:
+        return isinstance(value, Real) and math.isfinite(value)
+    except OverflowError:
+        return False
+
+
 def _without_nulls(record: Mapping[str, Any]) -> dict[str, Any]:
     # Arrow tables fill absent fields with null.
     return {key: value for key, value in record.items() if value is not None}
@@ -120,10 +128,24 @@ def _span(item: Any, text: str, place: str) -> dict[str, Any]:
     return {**_without_nulls(item), "start": start, "end": end}
 
 
-def _check_sentence_order(spans: list[Span], place: str) -> None:
-    for number in range(1, len(spans)):
-        if spans[number][0] < spans[number - 1][1]:
+def _events(items: Sequence[Any], text: str, place: str) -> list[dict[str, Any]]:
+    events, length = [], 0
+    for number, item in enumerate(items):
+        events.append(event := _span(item, text, f"{place}: event {number}"))
+        if (length := length + event["end"] - event["start"]) > len(text):
+            check_event_text(length, place)
+    return events
+
+
+def _sentences(items: Sequence[Any], text: str, place: str) -> list[dict[str, Any]]:
+    sentences: list[dict[str, Any]] = []
+    for number, item in enumerate(items):
+        sentence = _span(item, text, f"{place}: sentence {number}")
+        if sentences and sentence["start"] < sentences[-1]["end"]:
             raise InputError(f"{place}: sentence {number} starts before sentence {number - 1} ends.")
+        _check_flag(sentence, "labelled", f"{place}: sentence {number}")
+        sentences.append(sentence)
+    return sentences
 
 
 def _check_flag(item: Mapping[str, Any], field: str, place: str) -> None:
@@ -146,7 +168,7 @@ def _relations(items: Sequence[Any], num_events: int, place: str) -> list[dict[s
             _check_event_index(item[role], num_events, f"{place}: the {role} of relation {number}")
         _check_flag(item, "directed", f"{place}: relation {number}")
         score = item.get("score")
-        if score is not None and not (isinstance(score, Real) and math.isfinite(score)):
+        if score is not None and not is_finite(score):
             raise InputError(f'{place}: relation {number}: "score" must be a finite number, got {score!r}.')
         cause, effect = int(item["cause"]), int(item["effect"])
         if (effect, cause) in kept:

@@ -8,6 +8,7 @@ import re
 import shutil
 from collections.abc import Collection, Generator, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from io import TextIOWrapper
 from itertools import chain
 from pathlib import Path
@@ -15,6 +16,7 @@ from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from ..errors import InputError
+from .limits import CHARACTERS, FILE_SIZE, NESTING, RECORD_SIZE
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +38,8 @@ _BINARY_SIGNATURES = {
     **{bytes([0x80, version]): "a pickle" for version in range(2, 6)},
 }
 _JSON_BLANKS = re.compile(r"[ \t\r\n\ufeff]*")
+_CHUNK = 1 << 16
+_MOST_BYTES_PER_CHARACTER = 4
 
 
 def each_path(paths: Paths) -> list[str | os.PathLike]:
@@ -75,9 +79,29 @@ def open_text(stream: IO[bytes], place: str) -> IO[str]:
     return TextIOWrapper(stream, encoding=encoding, newline="")
 
 
-def read_text(path: str | os.PathLike) -> str:
+def read_text(path: str | os.PathLike, bulk: bool = False) -> str:
+    """A whole file. It may be as large as one document, or with `bulk`, as a table or another file of many records."""
+    if bulk:
+        check_file_size(path)
+    else:
+        check_text_size(Path(path).stat().st_size, path)
     with Path(path).open("rb") as stream, open_text(stream, str(path)) as text:
         return text.read()
+
+
+def check_file_size(path: str | os.PathLike) -> None:
+    FILE_SIZE.check(Path(path).stat().st_size, path)
+
+
+def check_text_size(num_bytes: int, place: object) -> None:
+    """Refuse, unread, what is too long for one document in any encoding. One character may be a byte order mark."""
+    CHARACTERS.check(num_bytes // _MOST_BYTES_PER_CHARACTER - 1, place, at_least=True)
+
+
+def _chunks(stream: IO[bytes]) -> Iterator[bytes]:
+    # Not lines, because a file may be a single line of any length.
+    stream.seek(0)
+    return iter(partial(stream.read, _CHUNK), b"")
 
 
 def _detect_encoding(stream: IO[bytes], place: str) -> str:
@@ -97,9 +121,8 @@ def _detect_encoding(stream: IO[bytes], place: str) -> str:
         raise InputError(f"{place}, line {line}: the file starts as {candidates[0]}, but is damaged here.")
     if (line := _first_bad_line(stream, "utf-8")) is None:
         return "utf-8"
-    stream.seek(0)
     # Some valid non-ASCII UTF-8 means a damaged file, which Windows-1252 would silently garble.
-    partly_utf8 = any(not raw.decode("utf-8", "ignore").isascii() for raw in stream)
+    partly_utf8 = any(not piece.isascii() for piece in codecs.iterdecode(_chunks(stream), "utf-8", "ignore"))
     if partly_utf8 or _first_bad_line(stream, "cp1252") is not None:
         raise InputError(
             f"{place}, line {line}: the text is neither UTF-8, UTF-16 nor Windows-1252. Save it as UTF-8."
@@ -109,21 +132,24 @@ def _detect_encoding(stream: IO[bytes], place: str) -> str:
 
 
 def _first_bad_line(stream: IO[bytes], encoding: str) -> int | None:
-    stream.seek(0)
     decoder, line = codecs.getincrementaldecoder(encoding)(), 1
-    for raw in chain(stream, [b""]):
+    for raw in chain(_chunks(stream), [b""]):
+        state = decoder.getstate()
         try:
             line += decoder.decode(raw, final=not raw).count("\n")
         except UnicodeDecodeError as error:
-            # In UTF-16, the bytes before the fault can hold the end of the previous line.
-            return line + error.object[: error.start].decode(encoding, "ignore").count("\n")
+            # Only this decoder knows the byte order, so it reads the part before the fault again.
+            decoder.setstate(state)
+            return line + decoder.decode(raw[: error.start - len(error.object)]).count("\n")
     return None
 
 
 def parse_json_records(lines: Iterable[str], place: str) -> Iterator[tuple[str, Any]]:
     """The records of JSON Lines, of a JSON array or of indented JSON, each with its place for error messages."""
-    items = 0
-    for number, value in _json_values(iter(lines), place):
+    items, size = 0, 0
+    if isinstance(lines, TextIOWrapper) and lines.seekable():
+        lines, size = _bounded_lines(lines, place), _size(lines.buffer)
+    for number, value in _json_values(iter(lines), place, size):
         if not isinstance(value, list):
             yield f"{place}, line {number}", value
             continue
@@ -132,8 +158,29 @@ def parse_json_records(lines: Iterable[str], place: str) -> Iterator[tuple[str, 
             yield f"{place}, item {items}", item
 
 
-def _json_values(lines: Iterator[str], place: str) -> Iterator[tuple[int, Any]]:
-    """Each value with the line on which it starts. JSON Lines are read one at a time."""
+def _size(stream: IO[bytes]) -> int:
+    position, size = stream.tell(), stream.seek(0, os.SEEK_END)
+    stream.seek(position)
+    return size
+
+
+def _bounded_lines(text: IO[str], place: str) -> Iterator[str]:
+    """The lines of a JSON file. A long one is measured in pieces before it is read."""
+    for number, line in enumerate(iter(partial(text.readline, _CHUNK), ""), 1):
+        if len(line) == _CHUNK and not line.endswith("\n"):
+            # An array holds many records, and is often written on one line.
+            limit = FILE_SIZE if line.lstrip("\ufeff \t").startswith("[") else RECORD_SIZE
+            position, length, piece = text.tell(), len(line), line
+            while len(piece) == _CHUNK and not piece.endswith("\n"):
+                length += len(piece := text.readline(_CHUNK))
+                limit.check(length, f"{place}, line {number}", at_least=True)
+            text.seek(position)
+            line += text.readline()
+        yield line
+
+
+def _json_values(lines: Iterator[str], place: str, size: int = 0) -> Iterator[tuple[int, Any]]:
+    """Each value with the line on which it starts. JSON Lines are read one at a time, whatever the file's `size`."""
     for number, line in enumerate(lines, 1):
         # Joined files bring their byte order marks along.
         if not (line := line.lstrip("\ufeff").rstrip()):
@@ -144,9 +191,30 @@ def _json_values(lines: Iterator[str], place: str) -> Iterator[tuple[int, Any]]:
             # A line that is valid up to its end may start a value that goes on.
             if error.pos < len(line):
                 raise _invalid_json(place, number, error) from None
-            yield from _values_of_many_lines([line, *(rest.rstrip() for rest in lines)], number, place)
+            held, rest = [line], map(str.rstrip, lines)
+            if not _ends_early(held, rest, number, place):
+                FILE_SIZE.check(size, place)
+                held += rest
+            yield from _values_of_many_lines(held, number, place)
         else:
             yield from values
+
+
+def _ends_early(held: list[str], rest: Iterator[str], first: int, place: str) -> bool:
+    """Move lines from `rest` to `held`, and tell whether they show a cut record. Two whole records always do."""
+    if not held[0].startswith("{"):
+        return False
+    for _ in range(2):
+        for line in rest:
+            held.append(line)
+            if line:
+                break
+    text = "\n".join(held)
+    try:
+        list(_decode(text, first, place))
+    except json.JSONDecodeError as error:
+        return error.pos < len(text)
+    return False
 
 
 def _values_of_many_lines(lines: list[str], first: int, place: str) -> Iterator[tuple[int, Any]]:
@@ -173,7 +241,18 @@ def _decode(text: str, line: int, place: str) -> Iterator[tuple[int, Any]]:
             raise
         except ValueError:
             raise InputError(f"{place}, line {line}: a number has too many digits.") from None
+        # Counting brackets is quick, and spares most records the walk.
+        if text.count("[", start, end) + text.count("{", start, end) > NESTING.value:
+            NESTING.check(_depth(value), f"{place}, line {line}")
         yield line, value
+
+
+def _depth(value: Any) -> int:
+    depth, level = 0, [value]
+    while level := [item for item in level if isinstance(item, dict | list)]:
+        depth += 1
+        level = [child for item in level for child in (item.values() if isinstance(item, dict) else item)]
+    return depth
 
 
 def _invalid_json(place: str, line: int, error: json.JSONDecodeError) -> InputError:

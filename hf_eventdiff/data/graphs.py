@@ -1,6 +1,7 @@
 """The Event graph record, and the `networkx.DiGraph` that stands for it in memory. A schema has the same shape."""
 
 import logging
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -8,6 +9,7 @@ import networkx as nx
 
 from ..errors import InputError
 from .documents import is_whole
+from .limits import CYCLE_EVENTS, EVENTS, LINKS, TYPE_PATHS
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +30,8 @@ def as_graph(source: Any, place: str = "graph", allow_untyped: bool = False) -> 
         place = _with_id(place, source.graph)
         if not source.is_directed():
             raise InputError(f"{place} is undirected. Event graphs need edges with a direction.")
+        EVENTS.check(len(source), place)
+        LINKS.check(source.number_of_edges(), place)
         graph = nx.DiGraph(source)
     elif isinstance(source, Mapping):
         place = _with_id(place, source)
@@ -43,7 +47,7 @@ def as_graph(source: Any, place: str = "graph", allow_untyped: bool = False) -> 
             raise InputError(f'{place}: event {node!r} needs a "type" that is a non-empty string, got {kind!r}.')
     loops = list(nx.selfloop_edges(graph))
     graph.remove_edges_from(loops)
-    if (cut := break_cycles(graph)) or loops:
+    if (cut := break_cycles(graph, place)) or loops:
         logger.warning("%s: dropped %d self-loops, and %d edges that closed cycles.", place, len(loops), cut)
     return graph
 
@@ -53,9 +57,28 @@ def as_graphs(sources: Iterable[Any], noun: str = "graph") -> list[nx.DiGraph]:
     if isinstance(sources, nx.Graph | Mapping | str) or not isinstance(sources, Iterable):
         raise InputError(f"Expected a list or a dataset split of event graphs, got {type(sources).__name__}.")
     graphs = [as_graph(source, f"{noun} {number}") for number, source in enumerate(sources)]
+    for number, graph in enumerate(graphs):
+        check_type_paths(graph, f"{noun} {number}")
     if empty := [_with_id(f"{noun} {number}", graph.graph) for number, graph in enumerate(graphs) if not graph]:
         logger.warning("Left out %d graphs without events: %s.", len(empty), ", ".join(empty[:5]))
     return [graph for graph in graphs if graph]
+
+
+def check_type_paths(graph: nx.DiGraph, place: str) -> None:
+    """Refuse a graph whose paths of three types, which scores and schemas are built from, could be too many to list."""
+    # A path is a pair of edges, so most graphs need no count.
+    if graph.number_of_edges() ** 2 <= TYPE_PATHS.value:
+        return
+    types = dict(graph.nodes(data="type"))
+    before, after, paths = defaultdict(set), defaultdict(set), Counter[str]()
+    for node, kind in types.items():
+        earlier, later = ({types[other] for other in side[node]} for side in (graph.pred, graph.succ))
+        before[kind] |= earlier
+        after[kind] |= later
+        paths[kind] += len(earlier) * len(later)
+    # Both are upper bounds, and both are exact for a type that occurs once.
+    count = sum(min(paths[kind], len(before[kind]) * len(after[kind])) for kind in paths)
+    TYPE_PATHS.check(count, _with_id(place, graph.graph), "possible paths of three event types")
 
 
 def to_record(graph: nx.DiGraph) -> dict[str, Any]:
@@ -70,15 +93,17 @@ def to_record(graph: nx.DiGraph) -> dict[str, Any]:
     return record | {"edge_attributes": attributes} if any(attributes) else record
 
 
-def break_cycles(graph: nx.DiGraph) -> int:
+def break_cycles(graph: nx.DiGraph, place: str = "graph") -> int:
     """Drop each edge that closes a cycle with stronger ones, by `score` and then by order. Returns how many."""
+    components = [component for component in nx.strongly_connected_components(graph) if len(component) > 1]
+    CYCLE_EVENTS.check(max(map(len, components), default=0), place)
+    homes = {node: number for number, component in enumerate(components) for node in component}
+    inner_edges: list[list[tuple[Hashable, Hashable, Any]]] = [[] for _ in components]
+    for source, target, score in graph.edges(data="score", default=1.0):
+        if source in homes and homes[source] == homes.get(target):
+            inner_edges[homes[source]].append((source, target, score))
     dropped = []
-    for component in list(nx.strongly_connected_components(graph)):
-        if len(component) == 1:
-            continue
-        edges = [
-            edge for edge in graph.edges(data="score", default=1.0) if edge[0] in component and edge[1] in component
-        ]
+    for component, edges in zip(components, inner_edges, strict=True):
         index = {node: position for position, node in enumerate(component)}
         # As bit sets, which keeps a dense graph of thousands of events quick.
         below = [1 << position for position in range(len(component))]
@@ -115,6 +140,8 @@ def _from_record(record: Mapping[str, Any], place: str) -> nx.DiGraph:
         raise InputError(
             f'{place}: an event graph needs the lists "events" and "edges". The fields are {list(record)}.'
         )
+    EVENTS.check(len(events), place)
+    LINKS.check(len(edges), place)
     attributes = record.get("edge_attributes") or [{}] * len(edges)
     if (
         not isinstance(attributes, list)

@@ -8,7 +8,7 @@ from typing import Literal
 
 from ..errors import InputError
 from .document_files import DOCUMENT_SUFFIXES, JSON_SUFFIXES
-from .files import Paths, each_path, find_files, is_readme, read_json_records, read_text
+from .files import Paths, each_path, find_files, is_readme, open_text, read_json_records
 from .formats.brat import CONFIGURATION_FILES
 from .formats.columns import TEXT
 from .formats.edge_list import edge_columns
@@ -69,7 +69,9 @@ def _file_kind(file: Path, text_column: str | None) -> Kind | None:
     if suffix not in JSON_SUFFIXES:
         if suffix in DOCUMENT_SUFFIXES:
             return "documents"
-        if not "".join(read_text(file)[:4096].split()).startswith(('{"', '[{"')):
+        with file.open("rb") as stream, open_text(stream, str(file)) as text:
+            start = "".join(text.read(4096).split())
+        if not start.startswith(('{"', '[{"')):
             return "documents"
     with closing(read_json_records(file)) as records:
         if (first := next(records, None)) is None:

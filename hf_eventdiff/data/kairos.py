@@ -5,6 +5,7 @@ from itertools import product
 from typing import Any
 
 from ..errors import InputError
+from .limits import LINKS
 
 _TYPE_PREFIX = "kairos:Primitives/Events/"
 
@@ -26,10 +27,15 @@ def kairos_graphs(record: Mapping[str, Any], place: str) -> Iterator[dict[str, A
             ]
             entities = sorted({str(value["entity"]) for value in values if "entity" in value})
             events.append({"type": step["@type"].removeprefix(_TYPE_PREFIX), "entities": entities})
+        # Entries without these two, such as `overlaps`, give no order.
+        orders = [
+            (_listed(order.get("before", [])), _listed(order.get("after", [])))
+            for order in _objects(schema, "order", where)
+        ]
+        LINKS.check(sum(len(before) * len(after) for before, after in orders), where)
         edges = []
-        for order in _objects(schema, "order", where):
-            # Entries without these two, such as `overlaps`, give no order.
-            for ends in product(_listed(order.get("before", [])), _listed(order.get("after", []))):
+        for before, after in orders:
+            for ends in product(before, after):
                 if unknown := [end for end in ends if not isinstance(end, str) or end not in index]:
                     raise InputError(f'{where}: "order" refers to the unknown step {unknown[0]!r}.')
                 edges.append([index[end] for end in ends])

@@ -17,11 +17,13 @@ from .schema import score_schemas
 class _RecordMetric(evaluate.Metric):
     """Stores records as JSON, since their optional fields do not fit one Arrow type."""
 
+    _INPUTS = "predictions, references: lists of equal length, of Event graph records or networkx.DiGraph."
+
     def _info(self) -> evaluate.MetricInfo:
         return evaluate.MetricInfo(
             description=self.__class__.__doc__ or "",
             citation="",
-            inputs_description="predictions, references: lists of records, of equal length.",
+            inputs_description=self._INPUTS,
             features=datasets.Features({name: datasets.Value("string") for name in ("predictions", "references")}),
         )
 
@@ -53,6 +55,8 @@ def _plain(value: Any) -> Any:
 
 class CausalityF1(_RecordMetric):
     """Precision, recall and F1 of causal links and of triggers, over Document records. See `score_causality`."""
+
+    _INPUTS = "predictions, references: lists of Documents with the same texts. language: for sentence splitting."
 
     def _compute(self, predictions: list[str], references: list[str], language: str = "en") -> dict[str, float]:
         return score_causality(list(map(json.loads, predictions)), list(map(json.loads, references)), language)

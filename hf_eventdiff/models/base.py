@@ -76,6 +76,11 @@ class EventDiffModel(PreTrainedModel):
         self._write_shim(Path(save_directory))
         super().save_pretrained(save_directory, *args, **kwargs)
 
+    def _get_files_timestamps(self, working_dir: str | os.PathLike) -> dict[str, float]:
+        # `push_to_hub=True` skips the files that were there before transformers began to save, as the shim is.
+        timestamps = super()._get_files_timestamps(working_dir)
+        return {name: time for name, time in timestamps.items() if name != f"{SHIM_MODULE}.py"}
+
     def _write_shim(self, folder: Path) -> None:
         """Let `trust_remote_code=True` load the folder in a process that never imported this package."""
         config_name, model_name = type(self.config).__name__, type(self).__name__

@@ -1,12 +1,11 @@
 """The graph that the DOT, Mermaid, GraphML and SVG writers read. It knows nothing of documents or schemas."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
+from ..data.documents import is_finite
 from ..errors import InputError
 
 LABEL_LIMIT = 200
@@ -79,6 +78,6 @@ def checked_weight(item: Mapping[str, Any], name: str, place: str) -> float | No
     weight = item.get(name)
     if weight is None:
         return None
-    if isinstance(weight, bool) or not isinstance(weight, Real) or not math.isfinite(weight):
+    if isinstance(weight, bool) or not is_finite(weight):
         raise InputError(f'{place}: "{name}" must be a finite number or be left out, got {weight!r}.')
     return float(weight)

@@ -9,6 +9,7 @@ import networkx as nx
 
 from ..data.documents import Document, spans_of
 from ..data.graphs import break_cycles
+from ..data.limits import LINKS
 from ..data.sentences import sentence_indices, sentences_of
 from .event_types import Mention, type_events
 
@@ -36,7 +37,7 @@ def event_graphs(documents: Sequence[Document], language: str = "en", **typing: 
     graphs, cut = [], 0
     for document, mentions in zip(documents, linked, strict=True):
         graph = _merged(mentions, {node: next(kinds) for node in mentions}, document["id"])
-        cut += break_cycles(graph)
+        cut += break_cycles(graph, f"document {document['id']!r}")
         graph.remove_nodes_from(list(nx.isolates(graph)))
         graphs.append(graph)
     if cut:
@@ -83,9 +84,12 @@ def _linked_mentions(document: Document, language: str) -> nx.DiGraph:
     for link in document["relations"]:
         if link.get("directed", True):
             graph.add_edge(link["cause"], link["effect"], score=link.get("score", 1.0))
+    bridges = 0
     for node in list(graph):
         words = mention_at(places[node]).words
         if not words or (language == "en" and words in CONNECTIVES):
+            bridges += len(graph.pred[node]) * len(graph.succ[node])
+            LINKS.check(bridges, f"document {document['id']!r}", 'links through words like "caused"', at_least=True)
             for cause, _, first in graph.in_edges(node, data="score"):
                 for _, effect, second in graph.out_edges(node, data="score"):
                     if cause != effect and not graph.has_edge(cause, effect):

@@ -8,11 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import yaml
 
-from ..data.files import read_text
 from ..data.sentences import encodable
 from ..data.words import plain_form
+from ..data.yaml_files import read_yaml
 from ..errors import InputError
 from .trigger_vectors import Embedder, GapFiller, SentenceEmbedder
 
@@ -97,11 +96,7 @@ def type_events(
 
 def read_types(path: str | os.PathLike) -> TypeList:
     """A type list from YAML or JSON."""
-    try:
-        # Every scalar stays a string, so that a type may be called No or 1.
-        types = yaml.load(read_text(path), yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        raise InputError(f"{path}: not valid YAML or JSON: {error}") from None
+    types = read_yaml(path, strings_only=True)  # A type may be called No or 1.
     _prototypes(types, str(path))
     return types
 

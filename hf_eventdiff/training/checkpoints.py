@@ -1,6 +1,8 @@
 """The state of a run, in one safetensors file that is replaced atomically."""
 
 import json
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,10 @@ from ..data.files import atomic_path
 from ..errors import InputError
 
 CHECKPOINT_NAME = "checkpoint.safetensors"
+# Raise it when an older release would misread the file. The first files carried no version.
+CHECKPOINT_VERSION = 1
+_OUR_TEMPORARY = re.compile(r"\.(checkpoint\.safetensors|results\.json|schema\.json)\.\d+\.tmp")
+_SAFETENSORS_TEMPORARY = re.compile(r"\.tmp[A-Za-z0-9]{6}")
 Weights = dict[str, torch.Tensor]
 
 
@@ -45,25 +51,40 @@ class RunState:
             for name, tensor in members.items()
         }
         scaler = self.scaler.state_dict() if self.scaler else None
-        header = json.dumps({"identity": self.identity, "progress": self.progress, "scaler": scaler})
+        header = json.dumps(
+            {
+                "format_version": CHECKPOINT_VERSION,
+                "identity": self.identity,
+                "progress": self.progress,
+                "scaler": scaler,
+            }
+        )
         try:
             with atomic_path(path) as temporary:
+                # safetensors puts a private file in this one's place, whatever the umask says.
+                temporary.touch()
+                mode = temporary.stat().st_mode
                 save_file(tensors, temporary, {"run": header})
+                temporary.chmod(mode)
         except (SafetensorError, OSError) as error:
             raise OSError(f"Could not write {path}: {error}. An earlier checkpoint there is unchanged.") from error
 
-    def load(self, path: Path) -> None:
+    def load(self, path: Path, defaults: Mapping[str, Any] | None = None) -> None:
+        """Go on from a file. A setting that is newer than the file counts as having had its value in `defaults`."""
         groups: dict[str, Weights] = {}
         try:
             with safe_open(path, "pt") as file:
-                header = json.loads(file.metadata()["run"])
+                header = _read_header(file.metadata(), path)
                 for key in file.keys():  # noqa: SIM118 (not a dictionary)
                     group, name = key.split("/", 1)
                     groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
         except SafetensorError as error:
             raise InputError(f"{path} is cut short or damaged ({error}). Delete it to start again.") from error
-        current = json.loads(json.dumps(self.identity))
-        if changed := sorted(key for key in current if current[key] != header["identity"].get(key)):
+        current, saved = json.loads(json.dumps([self.identity, {**(defaults or {}), **header["identity"]}]))
+        changed = sorted(key for key in current if current[key] != saved.get(key))
+        if not changed and _shapes(groups.get("weights", {})) != _shapes(self.weights):
+            changed = ["the shape of its model"]
+        if changed:
             raise InputError(
                 f"{path} is from a run that differs in {', '.join(changed)}. Choose another output folder, or delete "
                 "the file to start again."
@@ -76,6 +97,33 @@ class RunState:
         if self.scaler:
             self.scaler.load_state_dict(header["scaler"])
         self.progress = header["progress"]
+
+
+def _read_header(metadata: dict[str, str] | None, path: Path) -> dict[str, Any]:
+    try:
+        header = json.loads((metadata or {})["run"])
+    except (KeyError, ValueError):
+        raise InputError(f"{path} is damaged, or not a training checkpoint. Move it away to start again.") from None
+    if (version := header.get("format_version", 1)) > CHECKPOINT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, and this release of hf_eventdiff reads versions up to "
+            f"{CHECKPOINT_VERSION}. Upgrade hf_eventdiff."
+        )
+    return header
+
+
+def _shapes(weights: Weights) -> dict[str, torch.Size]:
+    return {name: tensor.shape for name, tensor in weights.items()}
+
+
+def remove_leftovers(output: Path) -> None:
+    """Delete the temporary files of saves that were killed."""
+    files = [path for folder in (output, output / "adapter") for path in folder.glob(".*") if path.is_file()]
+    ours = [path for path in files if _OUR_TEMPORARY.fullmatch(path.name)]
+    # Other programs use these names too, so they count as ours only in a folder that a run has written to.
+    if ours or (output / CHECKPOINT_NAME).exists():
+        for path in [path for path in files if _SAFETENSORS_TEMPORARY.fullmatch(path.name)] + ours:
+            path.unlink(missing_ok=True)
 
 
 @torch.no_grad()

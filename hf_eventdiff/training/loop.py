@@ -5,7 +5,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import MISSING, asdict, fields
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 import torch
 from accelerate import Accelerator
-from accelerate.state import AcceleratorState
 from accelerate.utils import send_to_device, set_seed
 from torch import nn
 from tqdm.auto import tqdm
 
 from ..errors import InputError
+from ..processes import gather_json, start_accelerator, write_on_main_process
 from .arguments import LoopArguments
-from .checkpoints import CHECKPOINT_NAME, RunState, clone_weights, copy_weights
+from .checkpoints import CHECKPOINT_NAME, RunState, clone_weights, copy_weights, remove_leftovers
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def refuse_finished_run(output: Path) -> None:
     """A folder with a checkpoint and no results is an unfinished run. Any other output there is somebody's work."""
     names = [RESULTS_NAME]
     if not (output / CHECKPOINT_NAME).exists():
-        names += ["config.json", "model.safetensors", SCHEMA_NAME]
+        names += ["config.json", "model.safetensors", "adapter/config.json", SCHEMA_NAME]
     if present := [name for name in names if (output / name).exists()]:
         raise InputError(
             f"{output} already holds a finished model or its {present[0]}. Choose another output folder, or delete it."
@@ -41,10 +41,7 @@ def refuse_finished_run(output: Path) -> None:
 
 
 def make_accelerator(args: LoopArguments) -> Accelerator:
-    # Accelerate keeps its first precision and device for the whole process, and a notebook may train many models.
-    if not (torch.distributed.is_available() and torch.distributed.is_initialized()):
-        AcceleratorState._reset_state(reset_partial_state=True)
-    accelerator = Accelerator(
+    accelerator = start_accelerator(
         mixed_precision=args.mixed_precision,
         gradient_accumulation_steps=args.gradient_accumulation_steps,
         cpu=args.use_cpu,
@@ -90,9 +87,11 @@ def train(
     state = RunState(identity, dict(weights), optimizer.optimizer, accelerator.scaler)
     state.average = clone_weights(state.weights) if args.ema_decay else {}
     checkpoint = Path(args.output_dir, CHECKPOINT_NAME)
+    write_on_main_process(accelerator, lambda: remove_leftovers(checkpoint.parent))
     if checkpoint.exists():
-        state.load(checkpoint)
+        state.load(checkpoint, _defaults(args))
         logger.info("Resuming from step %d of %d.", state.progress["step"], total_steps)
+    _check_agreement(accelerator, identity | {"checkpoint step": state.progress["step"]})
     progress, started = state.progress, time.monotonic() - state.progress["seconds"]
     accelerator.init_trackers("logs")
 
@@ -104,14 +103,16 @@ def train(
         return np.resize(order, steps_per_epoch * step_size).reshape(shape)[:, :, accelerator.process_index]
 
     def optimize(step: int) -> float:
-        set_seed(int(np.random.SeedSequence([args.seed, step, accelerator.process_index]).generate_state(1)[0]))
         warmup = args.warmup_ratio * total_steps
         for group in optimizer.param_groups:
             group["lr"] = group["peak_lr"] * min(
                 (step + 1) / max(1, warmup), (total_steps - step) / (total_steps - warmup), 1
             )
         total = torch.zeros((), device=accelerator.device)
-        for indices in epoch_plan(step // steps_per_epoch)[step % steps_per_epoch]:
+        for number, indices in enumerate(epoch_plan(step // steps_per_epoch)[step % steps_per_epoch]):
+            # Seeded by its place in the step, a batch gets the same noise whichever process it falls to.
+            place = number * accelerator.num_processes + accelerator.process_index
+            set_seed(int(np.random.SeedSequence([args.seed, step, place]).generate_state(1)[0]))
             batch = send_to_device(collator([examples[index] for index in indices]), accelerator.device)
             with accelerator.accumulate(wrapped):
                 loss = wrapped(**batch).loss
@@ -133,6 +134,8 @@ def train(
         model.eval()
         with accelerator.autocast(), torch.no_grad():
             scores = {"step": step, **validate()}
+        if math.isnan(scores[metric]):
+            raise _diverged(step, f"{metric} nan")
         progress["history"].append(scores)
         if progress["best"] is None or scores[metric] >= progress["best"][metric]:
             progress["best"], state.best = scores, clone_weights(state.weights)
@@ -151,24 +154,43 @@ def train(
             validating = step % (args.eval_steps or steps_per_epoch) == 0 or step == total_steps
             saving = validating or step % args.save_steps == 0
             if not math.isfinite(loss) or (saving and not all(weight.isfinite().all() for weight in weights.values())):
-                raise FloatingPointError(
-                    f"Training diverged at step {step} (loss {loss}). Nothing was saved since the last checkpoint. "
-                    "Try a lower learning_rate, or mixed_precision no."
-                )
+                raise _diverged(step, f"loss {loss}")
             bar.set_postfix(loss=f"{loss:.3f}", refresh=False)
             if step % args.logging_steps == 0:
                 accelerator.log({"train/loss": loss, "train/learning_rate": optimizer.param_groups[0]["lr"]}, step)
             if validating:
                 run_validation(step)
             progress.update(step=step, seconds=time.monotonic() - started)
-            if saving and accelerator.is_main_process:
-                state.save(checkpoint)
+            if saving:
+                write_on_main_process(accelerator, lambda: state.save(checkpoint))
 
     copy_weights(state.best, state.weights)
     accelerator.unwrap_model(wrapped, keep_fp32_wrapper=False).eval()
     for tracker in accelerator.trackers:
         tracker.finish()
     return progress
+
+
+def _defaults(args: LoopArguments) -> dict[str, Any]:
+    plain = {item.name: item.default for item in fields(args) if item.default is not MISSING}
+    return plain | {item.name: item.default_factory() for item in fields(args) if item.default_factory is not MISSING}
+
+
+def _check_agreement(accelerator: Accelerator, run: dict[str, Any]) -> None:
+    """Machines that see other files would otherwise train on, wrongly, or wait for each other for ever."""
+    first, *others = gather_json(accelerator, run)
+    if changed := sorted({key for other in others for key in first if other.get(key) != first[key]}):
+        raise InputError(
+            f"The processes differ in {', '.join(changed)}. Every machine needs the same settings and data, and "
+            f"to resume, the same {CHECKPOINT_NAME}."
+        )
+
+
+def _diverged(step: int, sign: str) -> FloatingPointError:
+    return FloatingPointError(
+        f"Training diverged at step {step} ({sign}). Nothing was saved since the last checkpoint. "
+        "Try a lower learning_rate, or mixed_precision no."
+    )
 
 
 def _optimizer(weights: dict[str, nn.Parameter], args: LoopArguments, device: torch.device) -> torch.optim.Optimizer:

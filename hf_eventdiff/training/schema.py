@@ -19,6 +19,7 @@ from ..data.files import write_json
 from ..data.graphs import GraphLike, as_graphs, to_record
 from ..data.sources import load_graphs
 from ..errors import InputError
+from ..hub.model_cards import write_model_card
 from ..metrics.schema import f1_table, score_schema, type_paths
 from ..models.degm import DEGMCollator, DEGMConfig, DEGMForSchemaGeneration
 from ..render.notebook import DrawnSchema
@@ -160,7 +161,7 @@ def induction_recipe(
 
 
 def train_schema(recipe: SchemaRecipe) -> Induction:
-    """Run a recipe. `output_dir` then holds a model that `pipeline` loads, `schema.json` and `results.json`."""
+    """Run a recipe. `output_dir` then holds a model that `pipeline` loads, its card, schema and results."""
     return run_schema_recipe(recipe, *(recipe.load(role) for role in ("train", "validation", "test")))
 
 
@@ -197,6 +198,7 @@ def run_schema_recipe(
                 role: score_schema(schema, some) for role, some in (("validation", validation), ("test", test)) if some
             },
         }
+        write_model_card(output, results)
         write_json(output / RESULTS_NAME, results)
     accelerator.wait_for_everyone()
     return Induction(model, candidates, schema, progress)

@@ -9,6 +9,7 @@ from typing import Any
 from ...errors import InputError
 from ..documents import Document, spans_of, validate_documents
 from ..files import atomic_folder, read_text
+from ..limits import CHARACTERS, LINKS
 from .annotations import Links, Notes, plain_name
 from .offsets import StoredSpan, locate
 
@@ -29,8 +30,9 @@ Causally_related\tArg1:Event, Arg2:Event, <REL-TYPE>:symmetric
 _ROLES = ("cause", "effect")
 # Editors turn tabs into spaces, so any blank separates fields.
 _SPAN = re.compile(r"(\S+)\s+(\S+)\s+(\d{1,12} +\d{1,12}(?: *; *\d{1,12} +\d{1,12})*)(?:\s+(.*))?")
-_RELATION = re.compile(r"\S+\s+(\S+)\s+(\S+):(\S+)\s+(\S+):(\S+)")
-_EVENT = re.compile(r"\S+(?:\s+\S+:\S+)+")
+# Atomic groups, or each further colon would double the ways in which a broken line can fail to match.
+_RELATION = re.compile(r"\S+\s+(\S+)\s+(?>(\S+):(\S+))\s+(?>(\S+):(\S+))")
+_EVENT = re.compile(r"\S+(?>\s+\S+:\S+)+")
 _LINE_PIECE = re.compile(r"\S(?:[^\n\r\t\v\f\x1c-\x1e\x85\u2028\u2029]*\S)?")
 _WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 
@@ -53,11 +55,12 @@ def _beside(file: Path, suffix: str) -> Path | None:
 
 def read_brat(text_file: Path, annotation_file: Path, notes: Notes) -> Document:
     text = read_text(text_file)
+    CHARACTERS.check(len(text), text_file)
     stored: dict[str, StoredSpan] = {}
     labels: dict[str, str] = {}
     events: dict[str, tuple[str, str, list[tuple[str, str]]]] = {}
     relations: list[tuple[str, str, str, str]] = []
-    for number, line in enumerate(re.split("\r\n|[\r\n]", read_text(annotation_file)), 1):
+    for number, line in enumerate(re.split("\r\n|[\r\n]", read_text(annotation_file, bulk=True)), 1):
         line, place = line.lstrip("\ufeff").strip(), f"{annotation_file}, line {number}"
         # Attributes, modifications, normalisations and notes say nothing about events or causes.
         if not line or re.match(r"#|[AMN]\d", line):
@@ -86,6 +89,7 @@ def read_brat(text_file: Path, annotation_file: Path, notes: Notes) -> Document:
             raise InputError(f"{place}: the event refers to the unknown span {trigger!r}.")
         causes, effects = ([end for role, end in roles if role.rstrip("0123456789") == wanted] for wanted in _ROLES)
         if causes and effects:  # Then the trigger is a word such as "because", and no event.
+            LINKS.check(len(relations) + len(causes) * len(effects), place, at_least=True)
             relations += [("causes", cause, effect, place) for cause in causes for effect in effects]
             continue
         triggers.add(trigger)

@@ -27,9 +27,9 @@ class Column:
         plain = [plain_name(cell) for cell in header]
         found = [
             index
-            for name in self.names
+            for name, plain_wanted in zip(self.names, map(plain_name, self.names), strict=True)
             for index, cell in enumerate(header)
-            if cell == name or plain[index] and plain[index] == plain_name(name)
+            if cell == name or plain[index] and plain[index] == plain_wanted
         ]
         # A name that the user spelled out tells "Text" from "text".
         return [index for index in found if (header[index],) == self.names] or list(dict.fromkeys(found))

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import tostring
+from xml.etree.ElementTree import ParseError, tostring
 
 import networkx as nx
 from networkx.readwrite.graphml import GraphMLReader
@@ -30,7 +30,7 @@ def read_graphml(path: Path, notes: Notes) -> Iterator[tuple[str, dict[str, Any]
         with warnings.catch_warnings(action="ignore"):
             # The parser of networkx expands entities, so it gets only what the defused one has passed.
             graphs = list(GraphMLReader()(string=tostring(root)))
-    except (nx.NetworkXError, KeyError, ValueError, TypeError, AttributeError, RecursionError) as error:
+    except (nx.NetworkXError, ParseError, KeyError, ValueError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{path}: cannot be read as GraphML: {error}.") from None
 
     for number, graph in enumerate(graphs, 1):

@@ -2,11 +2,10 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from numbers import Real
 from typing import Any
 
 from ...errors import InputError
-from ..documents import Document, is_integer, validate_documents
+from ..documents import Document, is_finite, is_integer, validate_documents
 from ..files import json_line, write_text
 from ..sentences import encodable
 from .annotations import Links, Notes
@@ -121,4 +120,4 @@ def _task(document: Document) -> dict[str, Any]:
 
 
 def _score(item: Mapping[str, Any]) -> dict[str, float]:
-    return {"score": float(item["score"])} if isinstance(item.get("score"), Real) else {}
+    return {"score": float(item["score"])} if is_finite(item.get("score")) else {}

@@ -6,6 +6,7 @@ from typing import Any
 
 from ...errors import InputError
 from ..documents import Document, Span
+from ..limits import LINKS, check_event_text
 from .annotations import Links, Notes, plain_name
 
 
@@ -42,11 +43,13 @@ def _read(record: Mapping[str, Any], place: str, notes: Notes) -> Document:
     # The test split has mentions, but neither clusters nor relations.
     clusters = {event["id"]: event["mention"] for event in record.get("events") or []}
     spans: dict[str, Span] = {}
+    length = 0
     for mention in [*(item for items in clusters.values() for item in items), *(record.get("event_mentions") or [])]:
         first, last = (mention["sent_id"], mention["offset"][0]), (mention["sent_id"], mention["offset"][-1] - 1)
         if first not in tokens or last not in tokens:
             raise InputError(f"{place}: mention {mention['id']} lies outside its sentence.")
         start, end = spans[mention["id"]] = (tokens[first][0], tokens[last][1])
+        check_event_text(length := length + max(0, end - start), place)
         if plain_name(mention.get("trigger_word") or text[start:end]) != plain_name(text[start:end]):
             raise InputError(
                 f"{place}: mention {mention['id']} is {mention['trigger_word']!r}, but its tokens are "
@@ -54,12 +57,16 @@ def _read(record: Mapping[str, Any], place: str, notes: Notes) -> Document:
             )
 
     links = Links(dict(sorted(spans.items(), key=lambda item: item[1])), notes)
+    related = []
     for label, pairs in (record.get("causal_relations") or {}).items():
         for cause, effect in pairs:
             if unknown := [end for end in (cause, effect) if end not in clusters]:
                 raise InputError(f"{place}: a {label} relation refers to the unknown event {unknown[0]!r}.")
-            for source, target in product(clusters[cause], clusters[effect]):
-                links.add(label, source["id"], target["id"], place)
+            related.append((label, clusters[cause], clusters[effect]))
+    LINKS.check(sum(len(causes) * len(effects) for _, causes, effects in related), place)
+    for label, causes, effects in related:
+        for source, target in product(causes, effects):
+            links.add(label, source["id"], target["id"], place)
     document = {"id": record.get("id"), **links.document(text), "sentences": sentences}
     if record.get("causal_relations") is None:
         del document["relations"]

@@ -1,12 +1,13 @@
 """Offsets that another tool counted in its own way, turned into Python characters."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, product
 
 from ...errors import InputError
 from ..documents import Span
+from ..limits import check_event_text
 
 _WIDTHS: tuple[Callable[[str], int], ...] = (
     lambda character: 1,
@@ -28,8 +29,14 @@ class StoredSpan:
 
 def locate(text: str, stored: Mapping[str, StoredSpan]) -> dict[str, Span]:
     """Count in the first way that makes every span match its stored text. A span with gaps comes to cover them."""
+    length = 0
+    for span in stored.values():
+        length += sum(min(max(0, end - start), len(text)) for start, end in span.pieces)
+        if length > len(text):
+            check_event_text(length, span.place)
+    wanted = {offset for span in stored.values() for piece in span.pieces for offset in piece}
     best: list[StoredSpan] | None = None
-    for positions in _countings(text):
+    for positions in _countings(text, wanted):
         spans = {name: _find(text, span, positions) for name, span in stored.items()}
         missed = [stored[name] for name, span in spans.items() if span is None]
         if not missed:
@@ -45,7 +52,7 @@ def locate(text: str, stored: Mapping[str, StoredSpan]) -> dict[str, Span]:
     )
 
 
-def _countings(text: str) -> Iterator[Callable[[int], int | None]]:
+def _countings(text: str, wanted: Container[int]) -> Iterator[Callable[[int], int | None]]:
     """Characters, UTF-16 units or bytes; line ends as they are or as LF or CRLF; with a byte order mark or not."""
     yield lambda offset: offset if 0 <= offset <= len(text) else None
     for mark, line_end, width in product(("", "\ufeff"), (None, 1, 2), _WIDTHS):
@@ -54,7 +61,7 @@ def _countings(text: str) -> Iterator[Callable[[int], int | None]]:
             for match in re.finditer("\r?\n", text):
                 widths[match.start() : match.end()] = [line_end, 0][: len(match[0])]
         offsets = accumulate(widths, initial=width(mark) if mark else 0)
-        yield {offset: position for position, offset in enumerate(offsets)}.get
+        yield {offset: position for position, offset in enumerate(offsets) if offset in wanted}.get
 
 
 def _find(text: str, span: StoredSpan, positions: Callable[[int], int | None]) -> Span | None:

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from ...errors import InputError
 from ..documents import Document
+from ..limits import DOCUMENT_FIELDS, RECORD_SIZE
 from .annotations import Notes
 from .columns import ID, TEXT
 
 _LIST_FIELDS = ("events", "relations", "sentences", "pairs")
+_MOST_BATCH_ROWS = 256
 
 
 def read_parquet(
@@ -30,9 +33,15 @@ def read_parquet(
             for column in (ID.named(id_column), TEXT.named(text_column)):
                 if (index := column.find(schema.names, str(path))) is not None:
                     fields[column.role] = schema.names[index]
-            batches = file.iter_batches(batch_size=256, columns=list(set(fields.values())))
-            for number, row in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
-                document = {field: row[name] for field, name in fields.items()}
+            batches = file.iter_batches(_batch_rows(file.metadata, path), columns=list(set(fields.values())))
+            rows = (row for batch in batches for row in zip(*(batch[name] for name in fields.values()), strict=True))
+            for number, row in enumerate(rows, 1):
+                cells = dict(zip(fields, row, strict=True))
+                for field, cell in cells.items():
+                    # As Python objects, a list takes many times the room.
+                    if field in DOCUMENT_FIELDS and isinstance(cell, pyarrow.ListScalar) and cell.is_valid:
+                        DOCUMENT_FIELDS[field].check(len(cell), f"{path}, row {number}")
+                document = {field: cell.as_py() for field, cell in cells.items()}
                 if document["text"] is None:
                     notes["rows without text, read as empty documents"] += 1
                     document["text"] = ""
@@ -41,3 +50,15 @@ def read_parquet(
                 yield f"{path}, row {number}", document
     except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:
         raise InputError(f"{path}: cannot be read as Parquet: {error}") from None
+
+
+def _batch_rows(metadata: Any, path: Path) -> int:
+    """How many rows to unpack at once, by the sizes in the footer. A small file can unpack to any size."""
+    first, largest = 1, 1
+    # Whole groups only: pyarrow aborts the process when it is asked about a column whose entry is damaged.
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        place = f"{path}, rows {first} to {first + group.num_rows - 1}"
+        RECORD_SIZE.check(group.total_byte_size // max(1, group.num_rows), place, "bytes in the average row")
+        first, largest = first + group.num_rows, max(largest, group.total_byte_size)
+    # A repeated text is stored once, so each row may be as large as its whole group.
+    return max(1, min(_MOST_BATCH_ROWS, RECORD_SIZE.value // largest))

@@ -23,7 +23,7 @@ class Table:
     """A file of delimited text. The columns that a reader asks for reveal its header row and its delimiter."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self._text = path, read_text(path)
+        self.path, self._text = path, read_text(path, bulk=True)
         self._head: list[tuple[str, int, list[str]]] = []
         with _long_cells():
             for delimiter in ",;\t|":
@@ -64,8 +64,7 @@ class Table:
                     f"{place}: the row has {len(row)} cells, but the header has {len(header)}. "
                     f"A cell that holds {delimiter!r} needs double quotes around it."
                 )
-            row += [""] * (len(header) - len(row))
-            yield place, {role: row[index] for role, index in indices.items() if index is not None}
+            yield place, {role: row[at] if at < len(row) else "" for role, at in indices.items() if at is not None}
 
     def _header(self, columns: Sequence[Column]) -> tuple[str, int, list[str]] | None:
         required = [column for column in columns if column.required]

@@ -35,6 +35,8 @@ class DEGMCollator:
         return IndexedGraph.from_networkx(graph, vocabulary)
 
     def __call__(self, items: Sequence[IndexedGraph | GraphLike]) -> dict[str, torch.Tensor]:
+        if any(item == {} for item in items):
+            raise InputError("Got an empty record. With transformers.Trainer, set remove_unused_columns=False.")
         rng = np.random.default_rng(int(torch.randint(2**62, ())))
         graphs = [item if isinstance(item, IndexedGraph) else self.example(item) for item in items]
         return stack_layouts([self._layout(graph, rng) for graph in graphs])

@@ -1,0 +1,1 @@
+"""Extraction from more documents than fit in memory, on any number of processes."""

@@ -1,0 +1,65 @@
+"""Dataset cards: of a corpus, and of an exported folder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from huggingface_hub import DatasetCardData
+
+from ..data.corpora import CORPORA, GRAPH_CORPORA
+from .templating import read_template, render_card
+
+# By the part of a corpus's name before the hyphen.
+LICENCES = {"esl": "cc-by-3.0"}
+
+
+@dataclass
+class ExportedConfig:
+    """One config of an exported dataset.
+
+    Attributes:
+        kind: `"documents"` or `"graphs"`.
+        protocol: The protocol and fold of a corpus. Users' files have none.
+        files: The Parquet file of each split, relative to the dataset's folder.
+        counts: The number of records, events and links of each split.
+    """
+
+    name: str
+    kind: str
+    protocol: str | None = None
+    files: dict[str, str] = field(default_factory=dict)
+    counts: dict[str, tuple[int, int, int]] = field(default_factory=dict)
+
+
+def corpus_families() -> dict[str, list[str]]:
+    """The names of each corpus's languages or scenarios, such as `"meci": ["meci-en", ...]`."""
+    families: dict[str, list[str]] = {}
+    for name in CORPORA | GRAPH_CORPORA:
+        families.setdefault(name.partition("-")[0], []).append(name)
+    return families
+
+
+def dataset_card(corpora: Sequence[str], configs: Sequence[ExportedConfig] = ()) -> str:
+    """The card of some corpora, or of the user's files if there are none. `configs` are the files beside the card."""
+    known = CORPORA | GRAPH_CORPORA
+    builders = {name.partition("-")[0]: known[name][0] for name in corpora}
+    kinds = {config.kind for config in configs} | {"documents" if name in CORPORA else "graphs" for name in corpora}
+    languages = dict.fromkeys(known[name][1] or "en" for name in corpora if name in CORPORA)
+    licences = sorted({LICENCES.get(family, "unknown") for family in builders})
+    data_files = [
+        {
+            "config_name": config.name,
+            "data_files": [{"split": split, "path": path} for split, path in config.files.items()],
+        }
+        for config in configs
+    ]
+    tasks = {"documents": "event-causality", "graphs": "event-schema"}
+    metadata = DatasetCardData(
+        language=[str(language) for language in languages] or None,
+        license=licences or None,
+        tags=["hf_eventdiff", *(tasks[kind] for kind in sorted(kinds))],
+        configs=data_files or None,
+    )
+    names = [config.name for config in configs] or corpora
+    return render_card(
+        read_template("dataset"), metadata, names=names, builders=builders, kinds=kinds, configs=configs
+    )

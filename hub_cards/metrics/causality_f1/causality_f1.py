@@ -1,0 +1,1 @@
+from hf_eventdiff.metrics import CausalityF1  # noqa: F401

@@ -1,0 +1,1 @@
+from hf_eventdiff.metrics import EventSequenceF1  # noqa: F401

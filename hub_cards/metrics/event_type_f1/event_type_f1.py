@@ -1,0 +1,1 @@
+from hf_eventdiff.metrics import EventTypeF1  # noqa: F401

@@ -1,0 +1,1 @@
+from hf_eventdiff import DEGMConfig, DEGMForSchemaGeneration  # noqa: F401
