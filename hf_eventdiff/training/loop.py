@@ -26,7 +26,7 @@ logger = logging.getLogger(__name__)
 
 RESULTS_NAME, SCHEMA_NAME = "results.json", "schema.json"
 # Settings that may change when a run is resumed, because the weights do not depend on them.
-_FREE_SETTINGS = ("output_dir", "data_dir", "save_steps", "logging_steps", "report_to", "use_cpu")
+_FREE_SETTINGS = ("output_dir", "data_dir", "cache_dir", "save_steps", "logging_steps", "report_to", "use_cpu")
 
 
 def refuse_finished_run(output: Path) -> None:
