@@ -17,6 +17,7 @@ from ..data.files import write_json
 from ..data.sources import load_labelled
 from ..errors import InputError
 from ..hub.bundled import resolve_model
+from ..hub.model_cards import write_model_card
 from ..metrics.causality import fit_threshold
 from ..models.diffuseci import DiffusECICollator, DiffusECIConfig, DiffusECIForEventCausality
 from ..models.diffuseci.adapters import load_tokenizer
@@ -152,7 +153,7 @@ class FittedModel:
 
 
 def train_causality(recipe: CausalityRecipe) -> dict[str, Any]:
-    """Run a recipe. `output_dir` then holds a model that `pipeline` loads, its `adapter/` and `results.json`."""
+    """Run a recipe. `output_dir` then holds a model that `pipeline` loads, its card, `adapter/` and results."""
     output = Path(recipe.output_dir)
     refuse_finished_run(output)
     accelerator = make_accelerator(recipe)
@@ -167,6 +168,7 @@ def train_causality(recipe: CausalityRecipe) -> dict[str, Any]:
         results |= {
             role: evaluate_causality(pipe, documents[role]) for role in ("validation", "test") if documents[role]
         }
+        write_model_card(output, results)
         write_json(output / RESULTS_NAME, results)
         logger.info("Saved the model and %s in %s.", RESULTS_NAME, output)
     accelerator.wait_for_everyone()
