@@ -11,6 +11,7 @@ import torch
 from transformers import AutoTokenizer, Pipeline, PreTrainedTokenizerBase
 
 from ..data.documents import Document, Span, validate_document
+from ..data.limits import check_candidate_pairs
 from ..errors import InputError
 from ..models.diffuseci import DiffusECICollator, DiffusECIForEventCausality
 from ..models.diffuseci.adapters import load_tokenizer
@@ -154,6 +155,8 @@ class EventCausalityPipeline(Pipeline):
         config = self.model.config
         trigger_threshold = options.pop("trigger_threshold", config.trigger_threshold)
         max_distance = options.pop("max_pair_distance", config.max_pair_distance)
+        # Given events are counted before the encoder runs, and found ones as soon as they are known.
+        _check_pairs(documents, [tokens.events or [] for tokens in documents], max_distance)
         if not self.model.reads_documents:
             return [self._score_pair_by_pair(tokens, max_distance, options) for tokens in documents]
 
@@ -175,6 +178,7 @@ class EventCausalityPipeline(Pipeline):
         events = [
             tokens.events or [span[:2] for span in spans] for tokens, spans in zip(documents, found, strict=True)
         ]
+        _check_pairs(documents, events, max_distance)
         pairs = [candidate_pairs(spans, max_distance) for spans in events]
         firsts = np.cumsum([0, *map(len, events)])
         all_pairs = torch.from_numpy(
@@ -228,3 +232,9 @@ class EventCausalityPipeline(Pipeline):
             for event in events
         ]
         return DrawnDocument({**document, "events": events, "relations": relations})
+
+
+def _check_pairs(documents: list[TokenizedDocument], events: list[list[Span]], max_distance: int | None) -> None:
+    for tokens, spans in zip(documents, events, strict=True):
+        name = tokens.document.get("id", tokens.document["text"][:40])
+        check_candidate_pairs(spans, max_distance, f"document {name!r}")

@@ -9,7 +9,7 @@ from typing import Any, Self, get_args, get_origin, get_type_hints
 
 import yaml
 
-from ..data.files import read_text
+from ..data.yaml_files import read_yaml
 from ..errors import InputError
 
 
@@ -54,10 +54,7 @@ class Settings:
 
     @classmethod
     def from_file(cls, path: str | os.PathLike, **overrides: Any) -> Self:
-        try:
-            values = yaml.safe_load(read_text(path))
-        except yaml.YAMLError as error:
-            raise InputError(f"{path}: not valid YAML: {error}") from None
+        values = read_yaml(path)
         if isinstance(values, dict):
             for name, value in overrides.items():
                 both_mappings = isinstance(value, dict) and isinstance(values.get(name), dict)
