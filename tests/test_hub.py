@@ -32,9 +32,9 @@ def recorded(name):
     return json.loads((V1 / f"{name}.json").read_text())
 
 
-def assert_repository_is(name, repo_id=REPO, **options):
+def assert_repository_is(name, model=REPO, **options):
     expected = recorded(name)
-    pipe, call = pipeline(expected["task"], model=repo_id, device="cpu", **options), expected["calls"][-1]
+    pipe, call = pipeline(expected["task"], model=model, device="cpu", **options), expected["calls"][-1]
     assert pipe(call["input"], **call["options"]) == roughly(call["output"])
 
 
@@ -75,17 +75,23 @@ def test_a_pushed_model_loads_by_name(name, push, encoder_on_hub):
     assert_repository_is(name)
 
 
-def test_a_pushed_adapter_loads_by_name(hub, encoder_on_hub):
+def test_a_pushed_adapter_loads_by_name(hub, push, encoder_on_hub):
     model = DiffusECIForEventCausality.from_encoder(encoder_on_hub)
     model.add_lora(2)
     for name, weight in model.named_parameters():
         if "lora_B" in name:
             weight.data.fill_(0.125)
-    model.push_to_hub(REPO)
+    push(model)
     assert set(hub.repositories[REPO].files) == COMMON_FILES | {"adapter.safetensors"}
     model.merge_lora()
     loaded = AutoModel.from_pretrained(REPO).state_dict()
     assert all(loaded[name].allclose(weight, atol=5e-3) for name, weight in model.state_dict().items())
+
+
+@pytest.mark.parametrize("loader", [AutoModel, DiffusECIForEventCausality])
+def test_a_local_adapter_needs_no_repository_but_its_encoders(loader, encoder_on_hub, tmp_path):
+    folder = copy_of("diffuseci-adapter", tmp_path, encoder_name_or_path=encoder_on_hub)
+    assert_repository_is("diffuseci-adapter", loader.from_pretrained(folder))
 
 
 def test_a_pushed_scheduler_loads_by_name(push):

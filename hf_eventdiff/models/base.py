@@ -57,6 +57,7 @@ class EventDiffModel(PreTrainedModel):
     ) -> Any:
         wants_info = kwargs.pop("output_loading_info", False)
         kwargs["use_safetensors"] = True
+        source = getattr(kwargs.get("config"), "name_or_path", "")
         try:
             model, info = super().from_pretrained(
                 pretrained_model_name_or_path, *args, output_loading_info=True, **kwargs
@@ -70,6 +71,9 @@ class EventDiffModel(PreTrainedModel):
                 f"{pretrained_model_name_or_path} is not a whole {cls.__name__} checkpoint: "
                 f"{len(missing)} weights are missing, such as {missing[0]}."
             )
+        if pretrained_model_name_or_path is None:
+            # transformers names a model from a state dict "None", and its tokenizer would be sought in that repository.
+            model.name_or_path = model.config.name_or_path = source
         return (model, info) if wants_info else model
 
     def save_pretrained(self, save_directory: str | os.PathLike, *args: Any, **kwargs: Any) -> None:
