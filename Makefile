@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint
+.PHONY: demo test test-install lint
 
 demo: .venv/.package
 	@$(BIN)/eventdiff causality examples/storm.txt --format text
 
 test: .venv/.tests
 	$(BIN)/python -m pytest
+
+test-install:
+	PYTHON=$(PYTHON) tests/check_install.sh
 
 lint: .venv/.tests
 	$(BIN)/ruff check .
