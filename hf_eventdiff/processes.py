@@ -57,16 +57,16 @@ def gather_json(accelerator: Accelerator, value: Any) -> list[Any]:
     return [_decode(data) for data in accelerator.gather(padded).chunk(accelerator.num_processes)]
 
 
-def write_on_main_process(accelerator: Accelerator, write: Callable[[], None]) -> None:
-    """Call `write` once. Its `OSError` is raised everywhere, so that no process is left waiting."""
+def on_main_process(accelerator: Accelerator, work: Callable[[], None]) -> None:
+    """Call `work` once. Its `InputError` or `OSError` is raised everywhere, so that no process is left waiting."""
     try:
         if accelerator.is_main_process:
-            write()
-    except OSError as error:
-        broadcast_json(accelerator, str(error))
+            work()
+    except (InputError, OSError) as error:
+        broadcast_json(accelerator, {"message": str(error), "bad_input": isinstance(error, InputError)})
         raise
-    if message := broadcast_json(accelerator):
-        raise OSError(message)
+    if failure := broadcast_json(accelerator):
+        raise (InputError if failure["bad_input"] else OSError)(failure["message"])
 
 
 def _is_joined() -> bool:

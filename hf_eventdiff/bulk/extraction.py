@@ -43,13 +43,18 @@ def as_items(entries: Iterable[tuple[str, Document | InputError]]) -> Iterator[I
 class Extractor:
     """Shares batches between processes. Only the main one reads and writes; the others call `serve`.
 
+    Args:
+        may_skip: Go on after a bad document. Turn it off when the output replaces the input, which would lose it.
+
     Attributes:
         num_documents: The results so far.
         num_faults: The inputs that were reported and left out so far.
     """
 
-    def __init__(self, pipe: EventCausalityPipeline, accelerator: Accelerator, batch_size: int) -> None:
-        self.pipe, self.accelerator, self.batch_size = pipe, accelerator, batch_size
+    def __init__(
+        self, pipe: EventCausalityPipeline, accelerator: Accelerator, batch_size: int, may_skip: bool = True
+    ) -> None:
+        self.pipe, self.accelerator, self.batch_size, self.may_skip = pipe, accelerator, batch_size, may_skip
         self.num_documents = self.num_faults = 0
         if accelerator.num_processes > 1:
             # Among several processes, a pipeline stays on the device that its model was loaded on.
@@ -81,6 +86,8 @@ class Extractor:
             yield some, results, faults
 
     def report(self, num_documents: int, faults: list[str]) -> None:
+        if faults and not self.may_skip:
+            raise InputError(f"{faults[0]} The output is also an input, so nothing is skipped, and it is unchanged.")
         self.num_documents += num_documents
         self.num_faults += len(faults)
         for fault in faults:
@@ -100,9 +107,16 @@ class Extractor:
             return [item if "fault" in item else {"document": next(results)} for item in items]
         except InputError as error:
             cause = re.sub(r"^input \d+( \(id .*?\))?: ", "", str(error))
-        except (MemoryError, torch.OutOfMemoryError):
+        except (MemoryError, RuntimeError) as error:
+            if not _is_out_of_memory(error):
+                raise
             cause = "the document does not fit in memory. Split it."
         if len(items) > 1:
             return [outcome for item in items for outcome in self._batch([item])]
         place, name = items[0]["place"], items[0]["document"]["id"]
         return [{"fault": f"{place}: {cause}" if name == place else f"{place} (id {name!r}): {cause}"}]
+
+
+def _is_out_of_memory(error: Exception) -> bool:
+    # On a CPU, torch raises a plain RuntimeError.
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "DefaultCPUAllocator" in str(error)

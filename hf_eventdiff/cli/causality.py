@@ -20,7 +20,7 @@ from ..data.documents import Document
 from ..data.files import json_line, refuse_to_overwrite
 from ..errors import InputError
 from ..pipelines.event_causality import DEFAULT_BATCH_SIZE
-from ..processes import start_accelerator
+from ..processes import on_main_process, start_accelerator
 from ..render import check_document_format, terminal_view, write_documents
 from ..training.checkpoints import CHECKPOINT_NAME
 from ..version import __version__
@@ -45,11 +45,10 @@ def run(args: argparse.Namespace) -> None:
     accelerator = start_accelerator(cpu=args.device == "cpu")
     if accelerator.num_processes > 1 and args.device not in (None, accelerator.device.type):
         raise InputError(f"Each process picks its own device, so --device cannot be {args.device}. Leave it out.")
-    if accelerator.is_main_process:
-        _check_paths(args)
+    on_main_process(accelerator, lambda: _check_paths(args))
     pipe = load_pipeline(args)
     pipe([])  # A bad option is an error of the command, not of every document.
-    extractor = Extractor(pipe, accelerator, args.batch_size or DEFAULT_BATCH_SIZE)
+    extractor = Extractor(pipe, accelerator, args.batch_size or DEFAULT_BATCH_SIZE, may_skip=not _in_place(args))
     if not accelerator.is_main_process:
         extractor.serve()
         return
@@ -68,6 +67,11 @@ def _check_paths(args: argparse.Namespace) -> None:
     if args.output:
         check_document_format(args.output)
         refuse_to_overwrite(args.output, args.overwrite)
+
+
+def _in_place(args: argparse.Namespace) -> bool:
+    """Whether the results replace a file that is named as an input."""
+    return bool(args.output) and Path(args.output).resolve() in {Path(path).resolve() for path in args.inputs}
 
 
 def _extract(args: argparse.Namespace, extractor: Extractor) -> None:

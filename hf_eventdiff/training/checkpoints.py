@@ -100,15 +100,20 @@ class RunState:
 
 
 def _read_header(metadata: dict[str, str] | None, path: Path) -> dict[str, Any]:
+    foreign = InputError(f"{path} is damaged, or not a training checkpoint. Move it away to start again.")
     try:
         header = json.loads((metadata or {})["run"])
     except (KeyError, ValueError):
-        raise InputError(f"{path} is damaged, or not a training checkpoint. Move it away to start again.") from None
-    if (version := header.get("format_version", 1)) > CHECKPOINT_VERSION:
+        raise foreign from None
+    if not isinstance(header, dict) or not isinstance(version := header.get("format_version", 1), int):
+        raise foreign
+    if version > CHECKPOINT_VERSION:
         raise InputError(
             f"{path} has format version {version}, and this release of hf_eventdiff reads versions up to "
             f"{CHECKPOINT_VERSION}. Upgrade hf_eventdiff."
         )
+    if not {"identity", "progress", "scaler"} <= header.keys():
+        raise foreign
     return header
 
 

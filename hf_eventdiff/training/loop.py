@@ -18,14 +18,14 @@ from torch import nn
 from tqdm.auto import tqdm
 
 from ..errors import InputError
-from ..processes import gather_json, start_accelerator, write_on_main_process
+from ..processes import gather_json, on_main_process, start_accelerator
 from .arguments import LoopArguments
 from .checkpoints import CHECKPOINT_NAME, RunState, clone_weights, copy_weights, remove_leftovers
 
 logger = logging.getLogger(__name__)
 
 RESULTS_NAME, SCHEMA_NAME = "results.json", "schema.json"
-# Settings that may change when a run is resumed, because the weights do not depend on them.
+# Settings that may change when a run is resumed, because they do not change what is trained.
 _FREE_SETTINGS = ("output_dir", "data_dir", "cache_dir", "save_steps", "logging_steps", "report_to", "use_cpu")
 
 
@@ -87,7 +87,7 @@ def train(
     state = RunState(identity, dict(weights), optimizer.optimizer, accelerator.scaler)
     state.average = clone_weights(state.weights) if args.ema_decay else {}
     checkpoint = Path(args.output_dir, CHECKPOINT_NAME)
-    write_on_main_process(accelerator, lambda: remove_leftovers(checkpoint.parent))
+    on_main_process(accelerator, lambda: remove_leftovers(checkpoint.parent))
     if checkpoint.exists():
         state.load(checkpoint, _defaults(args))
         logger.info("Resuming from step %d of %d.", state.progress["step"], total_steps)
@@ -162,7 +162,7 @@ def train(
                 run_validation(step)
             progress.update(step=step, seconds=time.monotonic() - started)
             if saving:
-                write_on_main_process(accelerator, lambda: state.save(checkpoint))
+                on_main_process(accelerator, lambda: state.save(checkpoint))
 
     copy_weights(state.best, state.weights)
     accelerator.unwrap_model(wrapped, keep_fp32_wrapper=False).eval()
