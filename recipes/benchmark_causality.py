@@ -1,21 +1,38 @@
-"""Time the pipeline, from raw text, against one bare pass of its encoder over the same text."""
+"""Time the pipeline against one bare pass of its encoder, against int8 and the paper's procedure, and on long texts."""
 
 import argparse
+import multiprocessing
+import random
+import re
+import resource
 import statistics
+import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import combinations, cycle, islice
 from pathlib import Path
+from typing import Any
 
 import torch
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from hf_eventdiff.cli.errors import plain_errors
 from hf_eventdiff.cli.model_options import add_model_arguments, load_pipeline
+from hf_eventdiff.data.documents import Document
 from hf_eventdiff.data.files import write_json
 from hf_eventdiff.data.sources import load_labelled
+from hf_eventdiff.metrics import score_causality
+from hf_eventdiff.models.diffuseci import DiffusECIForEventCausality
 from hf_eventdiff.models.diffuseci.adapters import load_encoder
+from hf_eventdiff.pipelines import EventCausalityPipeline
+from hf_eventdiff.pipelines.evaluation import predict
 from hf_eventdiff.training.provenance import describe_environment
+
+# They share the passes of the denoiser, as they would in a whole run.
+EVENTS_OF_SAMPLED_DOCUMENT = 3
+SAMPLED_DOCUMENTS = 8
 
 
 def bare_pass(encoder: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, texts: list[str]) -> Callable[[], None]:
@@ -37,32 +54,95 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
+def against_encoder(
+    pipe: EventCausalityPipeline, int8: EventCausalityPipeline, texts: list[str], repeats: int
+) -> dict[str, Any]:
+    config = pipe.model.config
+    depth = config.encoder_config.num_hidden_layers
+    encoder = load_encoder(config.encoder_name_or_path, config.encoder_revision, num_hidden_layers=depth)
+    cases = {}
+    for name, inputs in {"documents": texts, "one_long_text": ["\n\n".join(texts)]}.items():
+        works = (bare_pass(encoder.to(pipe.device), pipe.tokenizer, inputs), partial(pipe, inputs), partial(int8, inputs))
+        # They take turns, so that all meet the same machine. The first round warms up.
+        bare, whole, quantized = zip(*[[seconds(work) for work in works] for _ in range(repeats + 1)][1:], strict=True)
+        cases[name] = {
+            "words": sum(len(text.split()) for text in inputs),
+            "encoder_seconds": statistics.median(bare),
+            "pipeline_seconds": statistics.median(whole),
+            "int8_seconds": statistics.median(quantized),
+            "ratio": statistics.median(ours / other for ours, other in zip(whole, bare, strict=True)),
+            "int8_speed_up": statistics.median(ours / other for ours, other in zip(whole, quantized, strict=True)),
+        }
+    return cases
+
+
+def against_paper(pipe: EventCausalityPipeline, documents: list[Document]) -> dict[str, float]:
+    """The `paper` preset on a sample of pairs. Its weights are untrained, which costs the same time."""
+    config, rng = pipe.model.config, random.Random(0)
+    model = DiffusECIForEventCausality.from_encoder(config.encoder_name_or_path, config.encoder_revision, "paper")
+    paper = EventCausalityPipeline(model, pipe.tokenizer, device=pipe.device)
+    counts = [len(list(combinations(document["events"], 2))) for document in documents]
+    sample = [
+        {**document, "events": rng.sample(document["events"], min(EVENTS_OF_SAMPLED_DOCUMENT, len(document["events"])))}
+        for document in rng.choices(documents, counts, k=SAMPLED_DOCUMENTS)
+    ]
+    sampled = sum(len(list(combinations(document["events"], 2))) for document in sample)
+    per_pair = seconds(partial(predict, paper, sample)) / sampled
+    ours = seconds(partial(predict, pipe, documents, max_pair_distance=None))
+    return {
+        "pairs": sum(counts),
+        "sampled_pairs": sampled,
+        "paper_seconds_per_pair": per_pair,
+        "pipeline_seconds": ours,
+        "speed_up": per_pair * sum(counts) / ours,
+    }
+
+
+def long_texts(args: argparse.Namespace) -> list[dict[str, float]]:
+    """Time and peak memory for one text of a tenth of `long_words`, and of all. Needs a process of its own."""
+    pipe = load_pipeline(args)
+    words = re.findall(r"\S+\s*", "".join(f"{document['text']}\n\n" for document in load_labelled(args.data, "train")))
+    pipe("".join(words[:500]))
+    rows = []
+    for count in (args.long_words // 10, args.long_words):
+        taken = seconds(partial(pipe, "".join(islice(cycle(words), count))))
+        rows.append({"words": count, "seconds": taken, "peak_bytes": peak_bytes()})
+    return rows
+
+
+def peak_bytes() -> int:
+    # Linux's getrusage would count the parent process too.
+    if (status := Path("/proc/self/status")).exists():
+        return 1024 * int(status.read_text().split("VmHWM:")[1].split()[0])
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", default="meci-en", help="a corpus or a labelled file")
     parser.add_argument("--documents", type=int, default=24)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--long-words", type=int, default=100_000, help="the length of the longest text; 0 for none")
     parser.add_argument("--output", default=Path(__file__).parent / "results/benchmark-causality.json")
     add_model_arguments(parser)
     args = parser.parse_args()
 
+    results: dict[str, Any] = {"environment": describe_environment(), "model": Path(args.model).name}
     pipe = load_pipeline(args)
-    config = pipe.model.config
-    encoder = load_encoder(config.encoder_name_or_path, config.encoder_revision).to(pipe.device)
-    texts = [document["text"] for document in load_labelled(args.data, "validation")[: args.documents]]
-    cases = {}
-    for name, inputs in {"documents": texts, "one_long_text": ["\n\n".join(texts)]}.items():
-        bare = bare_pass(encoder, pipe.tokenizer, inputs)
-        # The two take turns, so that both meet the same machine. The first round warms up.
-        rounds = [(seconds(bare), seconds(partial(pipe, inputs))) for _ in range(args.repeats + 1)][1:]
-        cases[name] = {
-            "words": sum(len(text.split()) for text in inputs),
-            "encoder_seconds": statistics.median(alone for alone, _ in rounds),
-            "pipeline_seconds": statistics.median(whole for _, whole in rounds),
-            "ratio": statistics.median(whole / alone for alone, whole in rounds),
-        }
-        print(name, cases[name])
-    write_json(args.output, {"environment": describe_environment(), "cases": cases})
+    int8 = load_pipeline(argparse.Namespace(**vars(args) | {"int8": True, "device": "cpu"}))
+    validation = load_labelled(args.data, "validation")
+    documents = validation[: args.documents]
+    results["cases"] = against_encoder(pipe, int8, [document["text"] for document in documents], args.repeats)
+    results["paper"] = against_paper(pipe, documents)
+    results["f1"] = {
+        name: score_causality(predict(one, validation), validation)["f1"]
+        for name, one in {"float32": pipe, "int8": int8}.items()
+    }
+    if args.long_words:
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            results["long_texts"] = process.submit(long_texts, args).result()
+    print(results)
+    write_json(args.output, results)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,11 @@
 """Scoring a model beside its baselines, each at a threshold that validation data chose."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
+
+import numpy as np
 
 from hf_eventdiff.data.documents import Document
 from hf_eventdiff.metrics import same_sentence_rule, score_causality
@@ -23,9 +26,9 @@ def encode_only_once(pipe: EventCausalityPipeline, cache_dir: str) -> None:
 
 
 def predict_each_way(pipe: EventCausalityPipeline, documents: list[Document]) -> Predictions:
-    """Nearly every pair's score: from the `model`, from its filter with `no_denoiser`, and from `several_samples`."""
+    """Nearly every pair's score: as usual with `given_events`, from `several_samples`, and with `no_denoiser`."""
     lowest = min(LOW_THRESHOLDS)
-    predictions = {"model": predict(pipe, documents, threshold=lowest)}
+    predictions = {"given_events": predict(pipe, documents, threshold=lowest)}
     if pipe.model.reads_documents and pipe.model.config.label_generator == "diffusion":
         predictions["several_samples"] = predict(pipe, documents, threshold=lowest, num_samples=SEVERAL_SAMPLES)
         with _without_denoiser(pipe):
@@ -42,17 +45,30 @@ def compare(predictions: Predictions, references: list[Document], thresholds: di
     """The scores of each way of predicting, and of the `same_sentence_rule`."""
     results: dict[str, Any] = {}
     for way, documents in predictions.items():
-        kept = [
-            {**document, "relations": [link for link in document["relations"] if link["score"] >= thresholds[way]]}
-            for document in documents
-        ]
-        results[way] = score_causality(kept, references) | {
+        results[way] = score_causality(above(thresholds[way], documents), references) | {
             "threshold": thresholds[way],
             "average_precision": fit_threshold(documents, references)["average_precision"],
             "calibration": calibration_bins(documents, references),
         }
     results["same_sentence_rule"] = score_causality([same_sentence_rule(gold) for gold in references], references)
     return results
+
+
+def above(threshold: float, predictions: list[Document]) -> list[Document]:
+    return [
+        {**document, "relations": [link for link in document["relations"] if link["score"] >= threshold]}
+        for document in predictions
+    ]
+
+
+def f1_interval(predictions: list[Document], references: list[Document], draws: int = 2000) -> list[float]:
+    """A 95% bootstrap interval over documents."""
+    logging.disable(logging.WARNING)  # One document often has no link.
+    scores = [score_causality([found], [gold]) for found, gold in zip(predictions, references, strict=True)]
+    logging.disable(logging.NOTSET)
+    counts = np.array([(2 * one["correct"], one["gold"] + one["predicted"]) for one in scores])
+    twice_correct, links = np.random.default_rng(0).choice(counts, (draws, len(counts))).sum(1).T
+    return np.percentile(twice_correct / links.clip(min=1), [2.5, 97.5]).tolist()
 
 
 @contextmanager

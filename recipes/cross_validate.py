@@ -52,7 +52,7 @@ def cross_validate(recipe: CausalityRecipe, file: Path) -> None:
     for fold in range(len(results["folds"]), num_folds):
         results["folds"].append(run_fold(replace(recipe, fold=fold, output_dir=f"{recipe.output_dir}/fold-{fold}")))
         write_json(file, results | {"num_folds": num_folds})
-        logger.info("Fold %d: F1 %.1f.", fold, 100 * results["folds"][-1]["test"]["model"]["f1"])
+        logger.info("Fold %d: F1 %.1f.", fold, 100 * results["folds"][-1]["test"]["given_events"]["f1"])
     logger.info("%s holds all %d folds. To run them again, delete it and %s.", file, num_folds, recipe.output_dir)
 
 
