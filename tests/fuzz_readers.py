@@ -1,6 +1,6 @@
 """Mutates small valid files and reads them. Anything but a result, or an InputError that names the file, is a finding.
 
-python tests/fuzz_readers.py --seconds 120 --seed 1 --output findings [FAMILY ...]
+python tests/fuzz_readers.py --seconds 120 --seed 1 --output outputs/fuzz [FAMILY ...]
 """
 
 import argparse
@@ -15,6 +15,7 @@ import traceback
 import warnings
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -26,15 +27,22 @@ import pyarrow.parquet
 
 from hf_eventdiff import InputError
 from hf_eventdiff.data.corpora import causal_timebank, event_story_line, meci
-from hf_eventdiff.data.document_files import read_documents
+from hf_eventdiff.data.document_files import read_documents, scan_documents
+from hf_eventdiff.data.files import json_line
 from hf_eventdiff.data.graph_files import read_graphs
+from hf_eventdiff.data.graphs import to_record
 from hf_eventdiff.data.input_kind import input_kind
+from hf_eventdiff.data.yaml_files import read_yaml
+from hf_eventdiff.render.link_table import links_csv, schema_csv
 from hf_eventdiff.schemas.event_types import read_types
 
 HANG_SECONDS = 3
 PIECES = [
     *(bytes([byte]) for byte in b"\0\t\n\r \"'%&*,-./:;<>[\\]{|}\x80\xe9\xff"),
-    *(text.encode() for text in ("\ufeff", "\u2028", "\x85", "é", "🔥", "²", "٣", "\r\n", "\\ud800", "&#0;", "&a ", "*a")),
+    *(
+        text.encode()
+        for text in ("\ufeff", "\u2028", "\x85", "é", "🔥", "²", "٣", "\r\n", "\\ud800", "&#0;", "&a ", "*a")
+    ),
     *(b"", b"0", b"-1", b"13", b"99", b"1.5", b"1e999", b"9" * 400, b"9" * 5000, b"NaN", b"null", b"true", b"false"),
     *(b"+99:99", b"-24:00", b" UTC+3", b" CST", b"Z", b" PM", b"0001", b"9999", b"!!int ", b"<<: ", b"[" * 600),
     *(b"utf-16", b"utf-32", b"big5", b"hex", b"idna", b"undirected", b"boolean", b"double", b"int", b"id", b"graph"),
@@ -49,10 +57,30 @@ _UNITS = (_TOKEN, re.compile(rb"[^\n]*\n?"), re.compile(rb"<[^<>]*>|[^<]+|<"), r
 def documents(file):
     for document in read_documents([file]):
         assert all(0 <= event["start"] < event["end"] <= len(document["text"]) for event in document.get("events", []))
+        # What was read must be written or refused, too.
+        with suppress(InputError):
+            "".join([json_line(document), *links_csv(document)]).encode()
 
 
 def graphs(file):
-    assert all(map(nx.is_directed_acyclic_graph, read_graphs([file])))
+    for graph in read_graphs([file]):
+        assert nx.is_directed_acyclic_graph(graph)
+        with suppress(InputError):
+            "".join([json_line(to_record(graph)), *schema_csv(graph)]).encode()
+
+
+def bulk(file):
+    """Reading on past bad records agrees with strict reading on what is bad."""
+    try:
+        scanned = [document for _, document in scan_documents([file])]
+    except InputError as error:
+        raise AssertionError("a bad record stopped the scan") from error
+    try:
+        strict = list(read_documents([file]))
+    except InputError:
+        assert any(isinstance(document, InputError) for document in scanned), "a fault went unreported"
+        raise
+    assert repr(scanned) == repr(strict)
 
 
 @dataclass
@@ -194,11 +222,15 @@ FAMILIES = {
     ],
     "records": [
         Sample("lines.jsonl", json.dumps(DOCUMENT, ensure_ascii=False) + '\n{"text": "b"}\n', documents),
+        Sample("bulk.jsonl", '{"text": "a"}\n' + json.dumps(DOCUMENT) + '\r\n{"id": 3, "text": "é"}\n', bulk),
         Sample("array.json", json.dumps([DOCUMENT], indent=1), documents),
         Sample("no_suffix", json.dumps(DOCUMENT), documents),
         *(Sample(f"{name}.txt", TEXT[1:].encode(name), documents) for name in ("utf-16", "utf-32", "cp1252")),
         Sample("rows.parquet", _parquet([DOCUMENT, DOCUMENT]), documents),
         Sample("types.yaml", 'Storm: &a [gale, "wind"]\nRain: *a\nFire: |\n  It burns.\n', read_types),
+        Sample(
+            "recipe.yaml", "a: &m {size: 8, rate: 1.0e-3}\nb:\n  <<: *m\n  day: 2024-02-01\n  on: 0x1f\n", read_yaml
+        ),
     ],
 }
 
@@ -318,7 +350,7 @@ def main():
     parser.add_argument("families", nargs="*", metavar="FAMILY", help=f"default: {', '.join(FAMILIES)}")
     parser.add_argument("--seconds", type=float, default=120, help="processor time for each family")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--output", type=Path, default=Path("findings"), help="the folder for files that show a fault")
+    parser.add_argument("--output", type=Path, default=Path("outputs/fuzz"), help="for the files that show a fault")
     args = parser.parse_args()
     if unknown := set(args.families) - FAMILIES.keys():
         parser.error(f"unknown families {sorted(unknown)}")

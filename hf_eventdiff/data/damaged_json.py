@@ -3,14 +3,12 @@
 import codecs
 import re
 from collections.abc import Iterator
-from functools import partial
 from io import TextIOWrapper
 from itertools import islice
 from typing import IO, Any
 
 from ..errors import InputError
-from .files import open_text, parse_json_records
-from .limits import RECORD_SIZE
+from .files import check_line, measured_lines, open_text, parse_json_records
 
 _KEEP_BAD_BYTES = "surrogateescape"
 _BAD_BYTE = re.compile("[\udc80-\udcff]")
@@ -44,30 +42,24 @@ def salvage_json_records(text: IO[str], place: str) -> Iterator[tuple[str, Any]]
             if not last.startswith(f"{place}, line ") or not _has_a_record_on_each_line(text):
                 raise
     done = int(last.rpartition(" ")[2])
-    for number, line in islice(enumerate(_lines(text), 1), done, None):
-        yield from _records_of_line(line, f"{place}, line {number}")
+    for number, (line, length) in islice(enumerate(_lines(text), 1), done, None):
+        yield from _records_of_line(line, length, f"{place}, line {number}")
 
 
 def _has_a_record_on_each_line(text: IO[str]) -> bool:
-    head = [line.lstrip("\ufeff").rstrip() for line in islice(_lines(text), _HEAD_LINES)]
+    head = [line.lstrip("\ufeff").rstrip() for line, _ in islice(_lines(text), _HEAD_LINES)]
     is_array = re.match(r"\s*\[\s*\{", "".join(head))
     return not is_array and any(line.startswith("{") and line.endswith("}") for line in head)
 
 
-def _lines(text: IO[str]) -> Iterator[str]:
-    """The lines from the start. Of one that is too long, only enough is kept to show that it is."""
+def _lines(text: IO[str]) -> Iterator[tuple[str, int]]:
     text.seek(0)
-    most = RECORD_SIZE.value + 1
-    for line in iter(partial(text.readline, most), ""):
-        piece = line
-        while len(piece) == most and not piece.endswith(("\n", "\r")):
-            piece = text.readline(most)
-        yield line
+    return measured_lines(text)
 
 
-def _records_of_line(line: str, place: str) -> list[tuple[str, Any]]:
+def _records_of_line(line: str, length: int, place: str) -> list[tuple[str, Any]]:
     try:
-        RECORD_SIZE.check(len(line), place, at_least=True)
+        check_line(line, length, place)
         if _BAD_BYTE.search(line):
             raise InputError(f"{place}: the line is not valid UTF-8.")
         return [(place, record) for _, record in parse_json_records([line], place)]

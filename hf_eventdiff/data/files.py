@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 from ..errors import InputError
-from .limits import CHARACTERS, FILE_SIZE, NESTING, RECORD_SIZE
+from .limits import CHARACTERS, FILE_SIZE, NESTING, RECORD_SIZE, Limit
 
 logger = logging.getLogger(__name__)
 
@@ -38,6 +38,7 @@ _BINARY_SIGNATURES = {
     **{bytes([0x80, version]): "a pickle" for version in range(2, 6)},
 }
 _JSON_BLANKS = re.compile(r"[ \t\r\n\ufeff]*")
+_ARRAY_START = re.compile(r"[ \t\ufeff]*\[")
 _CHUNK = 1 << 16
 _MOST_BYTES_PER_CHARACTER = 4
 
@@ -164,18 +165,36 @@ def _size(stream: IO[bytes]) -> int:
     return size
 
 
-def _bounded_lines(text: IO[str], place: str) -> Iterator[str]:
-    """The lines of a JSON file. A long one is measured in pieces before it is read."""
-    for number, line in enumerate(iter(partial(text.readline, _CHUNK), ""), 1):
-        if len(line) == _CHUNK and not line.endswith("\n"):
-            # An array holds many records, and is often written on one line.
-            limit = FILE_SIZE if line.lstrip("\ufeff \t").startswith("[") else RECORD_SIZE
-            position, length, piece = text.tell(), len(line), line
-            while len(piece) == _CHUNK and not piece.endswith("\n"):
+def measured_lines(text: IO[str]) -> Iterator[tuple[str, int]]:
+    """Each line of a JSON file with its length. Of one that `check_line` refuses, only the start is kept."""
+    for line in iter(partial(text.readline, _CHUNK), ""):
+        length = len(line)
+        if _goes_on(line):
+            position, piece = text.tell(), line
+            while _goes_on(piece):
                 length += len(piece := text.readline(_CHUNK))
-                limit.check(length, f"{place}, line {number}", at_least=True)
-            text.seek(position)
-            line += text.readline()
+            if length <= _line_limit(line).value:
+                text.seek(position)
+                line += text.read(length - len(line))
+        yield line, length
+
+
+def check_line(line: str, length: int, place: str) -> None:
+    _line_limit(line).check(length, place, "characters in one line")
+
+
+def _goes_on(piece: str) -> bool:
+    return len(piece) == _CHUNK and not piece.endswith("\n")
+
+
+def _line_limit(line: str) -> Limit:
+    # An array holds many records, and is often written on one line.
+    return FILE_SIZE if _ARRAY_START.match(line) else RECORD_SIZE
+
+
+def _bounded_lines(text: IO[str], place: str) -> Iterator[str]:
+    for number, (line, length) in enumerate(measured_lines(text), 1):
+        check_line(line, length, f"{place}, line {number}")
         yield line
 
 
@@ -236,7 +255,9 @@ def _decode(text: str, line: int, place: str) -> Iterator[tuple[int, Any]]:
         try:
             value, end = decoder.raw_decode(text, start)
         except RecursionError:
-            raise InputError(f"{place}, line {line}: the JSON is nested too deeply.") from None
+            raise InputError(
+                f"{place}, line {line}: the JSON is nested too deeply. Keep it within {NESTING.default} levels."
+            ) from None
         except json.JSONDecodeError:
             raise
         except ValueError:

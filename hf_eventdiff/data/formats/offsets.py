@@ -31,7 +31,9 @@ def locate(text: str, stored: Mapping[str, StoredSpan]) -> dict[str, Span]:
     """Count in the first way that makes every span match its stored text. A span with gaps comes to cover them."""
     length = 0
     for span in stored.values():
-        length += sum(min(max(0, end - start), len(text)) for start, end in span.pieces)
+        # The pieces are compared with the stored text, and the event then covers the gaps between them too.
+        cover = (min(start for start, _ in span.pieces), max(end for _, end in span.pieces))
+        length += max(_length(span.pieces, text), _length([cover], text))
         if length > len(text):
             check_event_text(length, span.place)
     wanted = {offset for span in stored.values() for piece in span.pieces for offset in piece}
@@ -50,6 +52,10 @@ def locate(text: str, stored: Mapping[str, StoredSpan]) -> dict[str, Span]:
         f"{span.place}: the span's text is {span.text!r}, but characters {start} to {end} are {text[start:end]!r}. "
         "Was the text changed after it was annotated?"
     )
+
+
+def _length(pieces: Sequence[Span], text: str) -> int:
+    return sum(min(max(0, end - start), len(text)) for start, end in pieces)
 
 
 def _countings(text: str, wanted: Container[int]) -> Iterator[Callable[[int], int | None]]:
