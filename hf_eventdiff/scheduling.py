@@ -13,6 +13,7 @@ from transformers.utils import PushToHubMixin, cached_file
 from .errors import InputError
 
 SCHEDULER_CONFIG_NAME = "scheduler_config.json"
+SCHEDULER_FORMAT_VERSION = 1
 _CHOICES = {
     "beta_schedule": ("linear", "sqrt", "cosine"),
     "prediction_type": ("epsilon", "sample", "v_prediction"),
@@ -96,6 +97,11 @@ class DiffusionScheduler(PushToHubMixin):
         try:
             if not isinstance(values := json.loads(file.read_text("utf-8")), dict):
                 raise InputError(f"expected a JSON object, got {type(values).__name__}.")
+            if (version := values.get("_format_version", 1)) > SCHEDULER_FORMAT_VERSION:
+                raise InputError(
+                    f"it has format version {version}, and this release of hf_eventdiff reads versions up to "
+                    f"{SCHEDULER_FORMAT_VERSION}. Upgrade hf_eventdiff."
+                )
             return cls.from_config(values)
         except (ValueError, TypeError) as error:
             raise InputError(f"{file}: {error}") from error
@@ -103,7 +109,9 @@ class DiffusionScheduler(PushToHubMixin):
     def save_pretrained(self, save_directory: str | os.PathLike, push_to_hub: bool = False, **kwargs: Any) -> None:
         """Write the config. With `push_to_hub`, also push it to `repo_id`, which defaults to the folder's name."""
         Path(save_directory).mkdir(parents=True, exist_ok=True)
-        values = {"_class_name": type(self).__name__, **asdict(self.config)}
+        # With the underscore, diffusers and earlier releases pass over the version.
+        header = {"_class_name": type(self).__name__, "_format_version": SCHEDULER_FORMAT_VERSION}
+        values = header | asdict(self.config)
         Path(save_directory, SCHEDULER_CONFIG_NAME).write_text(json.dumps(values, indent=2) + "\n", "utf-8")
         if push_to_hub:
             self.push_to_hub(kwargs.pop("repo_id", Path(save_directory).name), **kwargs)

@@ -30,7 +30,7 @@ def indexed(card):
     return {(result.dataset_split, result.metric_name): result.metric_value for result in card.data.eval_results}
 
 
-def run_example(card, folder):
+def run_example(card, folder=None):
     names = {}
     exec(re.search("```python\n(.*?)```", card, re.DOTALL)[1].replace("your-name/your-model", str(folder)), names)
     return names
@@ -41,6 +41,10 @@ def test_the_committed_cards_are_what_the_templates_and_results_give():
     for path, text in script["cards"]().items():
         assert path.read_text("utf-8") == text, "run python hub_cards/build.py"
     assert all(link.resolve() == card for link, card in script["links"]().items())
+
+
+def test_a_bundled_cards_example_runs_as_it_stands():
+    assert run_example((ROOT / "hub_cards/schema-ied.md").read_text("utf-8"))["suggestions"]
 
 
 def test_a_bundled_cards_figures_follow_the_result_file(tmp_path):

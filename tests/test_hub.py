@@ -19,12 +19,23 @@ V1 = CHECKPOINTS / "v1"
 REPO = "your-name/tested"
 COMMON_FILES = {".gitattributes", "README.md", "config.json", "modeling_eventdiff.py"}
 TOKENIZER_FILES = {"tokenizer.json", "tokenizer_config.json"}
-FRESH_PROCESS = """
-import sys
-from transformers import AutoModel, pipeline
-assert "hf_eventdiff" not in sys.modules
-pipe = pipeline("event-causality", model="your-name/links", trust_remote_code=True)
-print(len(pipe("The crash caused a delay.")["relations"]), type(AutoModel.from_pretrained("your-name/ied")).__name__)
+# Each way of loading gets a fork of its own, so that none has the package imported by another.
+FRESH_PROCESSES = """
+import multiprocessing, sys
+from transformers import AutoModel, PreTrainedModel, pipeline
+
+def show(load, *arguments):
+    assert "hf_eventdiff" not in sys.modules
+    print(type(load(*arguments, trust_remote_code=True)).__name__, flush=True)
+
+for call in [
+    (pipeline, "event-causality", "your-name/links"),
+    (pipeline, "event-schema", "your-name/ied"),
+    (AutoModel.from_pretrained, "your-name/links"),
+]:
+    child = multiprocessing.get_context("fork").Process(target=show, args=call)
+    child.start()
+    child.join()
 """
 
 
@@ -107,13 +118,27 @@ def test_a_damaged_scheduler_config_is_named(content, tmp_path):
         DiffusionScheduler.from_pretrained(tmp_path)
 
 
+def test_a_scheduler_loads_without_a_format_version_and_not_with_a_newer_one(tmp_path):
+    DiffusionScheduler(sampler="ddim").save_pretrained(tmp_path)
+    file = tmp_path / "scheduler_config.json"
+    values = json.loads(file.read_text())
+    version = values.pop("_format_version")
+    file.write_text(json.dumps(values))
+    assert DiffusionScheduler.from_pretrained(tmp_path).config.sampler == "ddim"
+    file.write_text(json.dumps(values | {"_format_version": version + 1, "new_option": 1}))
+    with pytest.raises(InputError, match="Upgrade hf_eventdiff"):
+        DiffusionScheduler.from_pretrained(tmp_path)
+
+
 def test_published_models_load_in_a_process_that_never_imported_the_package(hub, eventdiff, tmp_path):
     assert eventdiff("publish", V1 / "diffuseci", "your-name/links")[:2] == (0, f"{hub.url}/your-name/links\n")
     assert eventdiff("publish", "schema-ied", "your-name/ied")[0] == 0
     card = ModelCard.load("your-name/ied")
     assert 'model="your-name/ied"' in card.text and card.data.eval_results
-    result = subprocess.run([sys.executable, "-c", FRESH_PROCESS], capture_output=True, text=True, cwd=tmp_path)
-    assert result.stdout == "1 DEGMForSchemaGeneration\n", result.stderr
+    result = subprocess.run([sys.executable, "-c", FRESH_PROCESSES], capture_output=True, text=True, cwd=tmp_path)
+    expected = ["EventCausalityPipeline", "EventSchemaPipeline", "DiffusECIForEventCausality"]
+    assert result.stdout.split() == expected, result.stderr
+    assert_repository_is("diffuseci", "your-name/links")
 
 
 def test_publishing_leaves_a_runs_private_files_behind_and_keeps_its_card(hub, eventdiff, tmp_path):
@@ -158,7 +183,8 @@ def test_publishing_to_a_folder_uploads_nothing_and_replaces_only_its_own_files(
     assert eventdiff("publish", "causality-en", REPO, "-o", output)[0] == 0
     assert not hub.repositories
     bundled = Path(pretrained("causality-en"), "README.md").read_text("utf-8")
-    assert (output / "README.md").read_text("utf-8") == bundled.replace("your-name/your-model", REPO) != bundled
+    expected = bundled.replace('hf_eventdiff.pretrained("causality-en")', f'"{REPO}"')
+    assert (output / "README.md").read_text("utf-8") == expected != bundled
     assert "--overwrite" in eventdiff("publish", "schema-ied", "-o", output)[2]
     assert eventdiff("publish", "schema-ied", "-o", output, "--overwrite")[0] == 0
     assert not (output / "adapter.safetensors").exists()
@@ -171,12 +197,18 @@ def test_what_others_could_not_load_is_refused_before_a_repository_is_made(hub, 
     cut, broken = copy_of("degm", tmp_path / "cut"), copy_of("degm", tmp_path / "broken")
     (cut / "model.safetensors").write_bytes((cut / "model.safetensors").read_bytes()[:-9])
     (broken / "config.json").write_text("{")
+    odd_run, no_shards = copy_of("degm", tmp_path / "odd"), copy_of("degm", tmp_path / "shards")
+    (odd_run / "results.json").write_text('{"recipe": {}}')
+    (no_shards / "model.safetensors").rename(no_shards / "model.safetensors.index.json").write_text("{}")
     cases = {
         ("schema-id", REPO): "neither a folder nor one of the bundled",
         (tmp_path, REPO): "no config.json",
         (cut, REPO): "model.safetensors: the weights are missing, cut short",
         (broken, REPO): "config.json: not valid JSON",
         (copy_of("degm", tmp_path / "newer", format_version=99), REPO): "format version 99",
+        (copy_of("degm", tmp_path / "typed", max_events="six"), REPO): "has the wrong type",
+        (odd_run, REPO): "No card could be written from",
+        (no_shards, REPO): "lists no weights",
         (copy_of("degm", tmp_path / "other", model_type="bert"), REPO): "'bert'",
         (V1 / "diffuseci-adapter", REPO): "nobody else could load it",
         ("schema-ied", "no-owner"): "your-name/no-owner",

@@ -59,7 +59,8 @@ def model_card(folder: str | os.PathLike, results: Mapping[str, Any] | None = No
         if role in run
     ]
     template = read_template(TASKS[config["model_type"]])
-    return _render(template, one_line(Path(folder).resolve().name), config, run, evaluations, {}, {})
+    name = one_line(Path(folder).resolve().name)
+    return _render(template, name, f'"{REPO_PLACEHOLDER}"', config, run, evaluations, {}, {})
 
 
 def bundled_card(name: str, results_folder: str | os.PathLike) -> str:
@@ -72,16 +73,26 @@ def bundled_card(name: str, results_folder: str | os.PathLike) -> str:
     ]
     config = _read_json(Path(pretrained(name), "config.json"))
     run = _read_json(Path(results_folder, f"{name}-training.json"))
-    return _render(source.text, name, config, run, evaluations, metadata, results)
+    return _render(source.text, name, _bundled_argument(name), config, run, evaluations, metadata, results)
+
+
+def loading_from(repo_id: str, card: str, name: str) -> str:
+    """The card of the model in the folder `name`, with an example that loads `repo_id`."""
+    return card.replace(REPO_PLACEHOLDER, repo_id).replace(_bundled_argument(name), f'"{repo_id}"')
 
 
 def is_hub_id(name: str) -> bool:
     return bool(re.fullmatch(r"\w[\w.-]*/[\w.-]+", name, re.ASCII)) and not Path(name).exists()
 
 
+def _bundled_argument(name: str) -> str:
+    return f'hf_eventdiff.pretrained("{name}")'
+
+
 def _render(
     template: str,
     name: str,
+    model_argument: str,
     config: Mapping[str, Any],
     run: Mapping[str, Any],
     evaluations: list[Evaluation],
@@ -109,7 +120,7 @@ def _render(
         template,
         ModelCardData(**{**defaults, **metadata, **index}),
         name=name,
-        repo_id=REPO_PLACEHOLDER,
+        model_argument=model_argument,
         config=config,
         encoder=_without_folders(encoder),
         run=run,

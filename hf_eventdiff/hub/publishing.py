@@ -13,6 +13,7 @@ from typing import Any
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 from huggingface_hub.utils import httpx, validate_repo_id
+from jinja2 import UndefinedError
 from safetensors import SafetensorError, safe_open
 
 from ..data.files import atomic_folder, read_text, write_text
@@ -23,7 +24,7 @@ from ..models.diffuseci import DiffusECIConfig
 from ..models.diffuseci.adapters import ADAPTER_WEIGHTS_NAME, load_tokenizer
 from .bundled import bundled_names, resolve_model
 from .folders import refuse_to_replace
-from .model_cards import REPO_PLACEHOLDER, is_hub_id, model_card
+from .model_cards import is_hub_id, loading_from, model_card
 from .templating import CARD_NAME
 
 WEIGHTS_NAME, INDEX_NAME = "model.safetensors", "model.safetensors.index.json"
@@ -56,7 +57,8 @@ def write_repository(
                 shutil.copyfile(file, staging / file.name)
         if isinstance(config, DiffusECIConfig) and not config.adapter and not (source / "tokenizer.json").exists():
             load_tokenizer(config).save_pretrained(staging)
-        write_text(staging / CARD_NAME, _card(source, config).replace(REPO_PLACEHOLDER, repo_id or REPO_PLACEHOLDER))
+        card = _card(source, config)
+        write_text(staging / CARD_NAME, loading_from(repo_id, card, source.name) if repo_id else card)
     return sorted(file.name for file in Path(folder).iterdir())
 
 
@@ -125,7 +127,10 @@ def _checked_config(source: Path) -> DiffusECIConfig | DEGMConfig:
             )
         weights = {ADAPTER_WEIGHTS_NAME}
     elif (source / INDEX_NAME).exists() and not (source / WEIGHTS_NAME).exists():
-        weights = set(_read_object(source / INDEX_NAME)["weight_map"].values())
+        shards = _read_object(source / INDEX_NAME).get("weight_map")
+        if not shards or not isinstance(shards, dict):
+            raise InputError(f"{source / INDEX_NAME} lists no weights.")
+        weights = set(map(str, shards.values()))
     else:
         weights = {WEIGHTS_NAME}
     for name in sorted(weights):
@@ -142,7 +147,12 @@ def _card(source: Path, config: DiffusECIConfig | DEGMConfig) -> str:
     # A run keeps its adapter in a folder beside its results.
     run = source.resolve().parent if getattr(config, "adapter", None) and source.name == "adapter" else source
     results = _read_object(run / "results.json") if (run / "results.json").exists() else {}
-    return model_card(source, results if "recipe" in results else None)
+    try:
+        return model_card(source, results if "recipe" in results else None)
+    except (KeyError, TypeError, AttributeError, UndefinedError) as error:
+        raise InputError(
+            f"No card could be written from {run / 'results.json'}: {error!r}. Put a {CARD_NAME} in {source}."
+        ) from error
 
 
 def _read_object(path: Path) -> dict[str, Any]:

@@ -25,6 +25,13 @@ class EventDiffConfig(PreTrainedConfig):
         super().__post_init__(**kwargs)
 
     @classmethod
+    def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
+        try:
+            return super().from_dict(config_dict, **kwargs)
+        except TypeError as error:
+            raise InputError(f"A setting in the model's config.json has the wrong type: {error}") from error
+
+    @classmethod
     def register_for_auto_class(cls, auto_class: Any = None) -> None:
         """Do nothing: a registered class would copy the package's source into every saved folder."""
 
@@ -72,7 +79,7 @@ class EventDiffModel(PreTrainedModel):
                 f"{len(missing)} weights are missing, such as {missing[0]}."
             )
         if pretrained_model_name_or_path is None:
-            # transformers names a model from a state dict "None", and its tokenizer would be sought in that repository.
+            # transformers names a model from a state dict "None", and would seek its tokenizer in that repository.
             model.name_or_path = model.config.name_or_path = source
         return (model, info) if wants_info else model
 
