@@ -10,6 +10,7 @@ trap 'rm -rf "$scratch"' EXIT
 environment="$(realpath "${1:-$scratch/environment}")"
 "${PYTHON:-python3}" -m venv "$environment"
 export PATH="$environment/bin:$PATH"
+export TQDM_DISABLE=1 HF_HUB_DISABLE_PROGRESS_BARS=1
 unset PYTHONPATH
 cd "$scratch"
 git clone --quiet "$checkout" source
@@ -21,7 +22,7 @@ install() {
 
 use() {
     python -m doctest source/README.md
-    eventdiff schema source/examples/reports --output "$1.json"
+    eventdiff schema source/examples/reports --max-steps 50 --output "$1.json"
     test -s "$1.json"
 }
 
@@ -40,6 +41,8 @@ pip uninstall --quiet --yes hf_eventdiff
 install "hf_eventdiff[pictures,int8] @ git+file://$checkout@$commit"
 use git
 cmp wheel.json git.json
+eventdiff causality source/examples/storm.txt --int8 --output storm.svg
+grep --quiet flood storm.svg
 pip check
 
 echo "== The tests that lean most on other libraries"
