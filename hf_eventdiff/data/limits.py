@@ -44,7 +44,6 @@ TYPE_PATHS = Limit("EVENTDIFF_MAX_TYPE_PATHS", 100_000_000, "paths of three even
 RECORD_SIZE = Limit("EVENTDIFF_MAX_RECORD_SIZE", 500_000_000, "characters in one record", "Split it into parts")
 FILE_SIZE = Limit("EVENTDIFF_MAX_FILE_SIZE", 4_000_000_000, "bytes to read in one piece", "Split the file")
 NESTING = Limit("EVENTDIFF_MAX_NESTING", 500, "levels of nesting", "Flatten it")
-
 DOCUMENT_FIELDS = {"text": CHARACTERS, "events": EVENTS, "relations": LINKS, "pairs": PAIRS}
 
 
