@@ -1,4 +1,4 @@
-"""Time the pipeline against one bare pass of its encoder, against int8 and the paper's procedure, and on long texts."""
+"""Time the pipeline against one bare pass of its encoder, int8 and the paper's procedure, and on long texts."""
 
 import argparse
 import multiprocessing
@@ -62,7 +62,11 @@ def against_encoder(
     encoder = load_encoder(config.encoder_name_or_path, config.encoder_revision, num_hidden_layers=depth)
     cases = {}
     for name, inputs in {"documents": texts, "one_long_text": ["\n\n".join(texts)]}.items():
-        works = (bare_pass(encoder.to(pipe.device), pipe.tokenizer, inputs), partial(pipe, inputs), partial(int8, inputs))
+        works = (
+            bare_pass(encoder.to(pipe.device), pipe.tokenizer, inputs),
+            partial(pipe, inputs),
+            partial(int8, inputs),
+        )
         # They take turns, so that all meet the same machine. The first round warms up.
         bare, whole, quantized = zip(*[[seconds(work) for work in works] for _ in range(repeats + 1)][1:], strict=True)
         cases[name] = {
@@ -83,7 +87,10 @@ def against_paper(pipe: EventCausalityPipeline, documents: list[Document]) -> di
     paper = EventCausalityPipeline(model, pipe.tokenizer, device=pipe.device)
     counts = [len(list(combinations(document["events"], 2))) for document in documents]
     sample = [
-        {**document, "events": rng.sample(document["events"], min(EVENTS_OF_SAMPLED_DOCUMENT, len(document["events"])))}
+        {
+            **document,
+            "events": rng.sample(document["events"], min(EVENTS_OF_SAMPLED_DOCUMENT, len(document["events"]))),
+        }
         for document in rng.choices(documents, counts, k=SAMPLED_DOCUMENTS)
     ]
     sampled = sum(len(list(combinations(document["events"], 2))) for document in sample)

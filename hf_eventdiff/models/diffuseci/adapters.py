@@ -105,7 +105,9 @@ def merged_checkpoint(
         raise InputError(f"{file}: the weights are cut short or damaged: {error}") from error
     shared = {key: value for key, value in hub_kwargs.items() if key not in ("revision", "subfolder")}
     depth = config.encoder_config.num_hidden_layers  # type: ignore[union-attr]
-    encoder = load_encoder(str(config.encoder_name_or_path), config.encoder_revision, num_hidden_layers=depth, **shared)
+    encoder = load_encoder(
+        str(config.encoder_name_or_path), config.encoder_revision, num_hidden_layers=depth, **shared
+    )
     add_lora(encoder, **config.adapter or {})
     lora = {key.removeprefix("encoder."): saved.pop(key) for key in list(saved) if key.startswith("encoder.")}
     expected = {key: value.shape for key, value in encoder.state_dict().items() if "lora_" in key}

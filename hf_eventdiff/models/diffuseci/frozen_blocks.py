@@ -38,7 +38,9 @@ class FrozenBlockCache:
     ) -> tuple[list[torch.Tensor], torch.Tensor]:
         """The outputs of the blocks in `layers`, counted from 1, and every head's attention between anchors."""
         depth = len(self.folders)
-        files = [self._files(ids[:n], marks[:n]) for ids, marks, n in zip(input_ids, anchors, mask.sum(1), strict=True)]
+        files = [
+            self._files(ids[:n], marks[:n]) for ids, marks, n in zip(input_ids, anchors, mask.sum(1), strict=True)
+        ]
 
         def read(layer: int, name: str) -> list[torch.Tensor]:
             return [_read(window[layer - 1], name).to(input_ids.device) for window in files]

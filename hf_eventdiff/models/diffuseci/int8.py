@@ -46,10 +46,14 @@ class Int8Linear(nn.Module):
 @torch.no_grad()
 def quantize_encoder(encoder: PreTrainedModel) -> None:
     if encoder.device.type != "cpu" or encoder.dtype != torch.float32:
-        raise InputError(f"int8 needs a float32 model on the CPU, and this one is {encoder.dtype} on {encoder.device}.")
+        raise InputError(
+            f"int8 needs a float32 model on the CPU, and this one is {encoder.dtype} on {encoder.device}."
+        )
     layers = {module: name for name, module in encoder.named_modules() if isinstance(module, nn.Linear)}
     probes: dict[nn.Module, torch.Tensor] = {}
-    hooks = [layer.register_forward_pre_hook(lambda layer, args: probes.update({layer: args[0][0]})) for layer in layers]
+    hooks = [
+        layer.register_forward_pre_hook(lambda layer, args: probes.update({layer: args[0][0]})) for layer in layers
+    ]
     length = min(PROBE_TOKENS, encoder.config.max_position_embeddings - 2)
     # The large channels are the same for any text, so the vocabulary's first words will do.
     encoder.eval()(torch.arange(0, 16 * length, 16)[None] % encoder.config.vocab_size)
@@ -86,7 +90,10 @@ def _session(arrays: dict[str, np.ndarray]) -> Any:
         make_node("Div", ["even", "token_scales"], ["unit"]),
         make_node("QuantizeLinear", ["unit", "step", "zero"], ["bytes"]),
         make_node(
-            "MatMulIntegerToFloat", ["bytes", "weight", "one", "weight_scales", "zero"], ["sums"], domain="com.microsoft"
+            "MatMulIntegerToFloat",
+            ["bytes", "weight", "one", "weight_scales", "zero"],
+            ["sums"],
+            domain="com.microsoft",
         ),
         make_node("Mul", ["sums", "token_scales"], ["products"]),
         make_node("Add", ["products", "bias"], ["outputs"]),

@@ -185,7 +185,7 @@ class DiffusECIForEventCausality(EventDiffModel):
         self.config.adapter = self.frozen_blocks = None
 
     def quantize(self) -> Self:
-        """Turn the encoder into int8, in place, for faster predictions on a CPU. It can then not be trained or saved."""
+        """Turn the encoder into int8, in place, to predict faster on a CPU. It can then not be trained or saved."""
         self.merge_lora()
         quantize_encoder(self.encoder)
         return self
@@ -421,7 +421,9 @@ class DiffusECIForEventCausality(EventDiffModel):
 
     def _compute_class_representations(self, tokenizer: PreTrainedTokenizerBase) -> None:
         language, count = self.config.language, self.config.num_classes
-        languages = CLASS_SENTENCES if language == MULTILINGUAL else [language if language in CLASS_SENTENCES else "en"]
+        languages = (
+            CLASS_SENTENCES if language == MULTILINGUAL else [language if language in CLASS_SENTENCES else "en"]
+        )
         sentences = [(sentence, ()) for code in languages for sentence in CLASS_SENTENCES[code][:count]]
         vectors = self._encode_sentences(**encode_label_sentences(sentences, tokenizer, self.config.window_size))
         vectors = vectors.unflatten(0, (-1, count)).mean(0)

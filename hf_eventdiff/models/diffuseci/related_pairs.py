@@ -85,7 +85,9 @@ class _Edges:
         """For each edge (a, c): the sum, over `first_steps` (a, b), of `first_values[a, b]` times `values[b, c]`."""
         weights, middles, values = _padded(first_values)[first_steps], self.targets[first_steps], _padded(values)
         sums = []
-        for sources, targets in zip(self.sources.split(EDGES_PER_PASS), self.targets.split(EDGES_PER_PASS), strict=True):
+        for sources, targets in zip(
+            self.sources.split(EDGES_PER_PASS), self.targets.split(EDGES_PER_PASS), strict=True
+        ):
             wanted = middles[sources] * self.num_events + targets[:, None]
             places = torch.searchsorted(self.keys, wanted).clamp(max=len(self.keys) - 1)
             second_steps = torch.where(self.keys[places] == wanted, self.order[places], -1)

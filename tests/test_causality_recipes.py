@@ -1,0 +1,59 @@
+"""The scripts behind the causality tables, on a tiny encoder."""
+
+import json
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+from toy_causality import marked, toy_documents, toy_recipe
+
+from hf_eventdiff import InputError
+from hf_eventdiff.metrics.causality import calibration_bins, calibration_error
+
+
+@pytest.fixture
+def script(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "recipes")
+    return import_module
+
+
+def test_calibration_error_is_the_gap_between_score_and_precision():
+    gold = marked("[a] [b] [c] [d]", [(0, 1)])
+    scores = {(0, 1): 0.85, (0, 2): 0.85, (1, 2): 0.2, (2, 3): 0.05}
+    found = {**gold, "relations": [{"cause": a, "effect": b, "score": score} for (a, b), score in scores.items()]}
+    bins = calibration_bins([found], [gold])
+    assert calibration_error(bins) == pytest.approx((2 * (0.85 - 0.5) + 0.2) / 3) == calibration_error(bins, bins)
+
+
+def test_the_interval_holds_the_score_and_narrows_with_more_documents(script):
+    gold = marked("[a] [b]", [(0, 1)])
+    predictions = [gold, {**gold, "relations": []}]
+    few, many = (script("comparison").f1_interval(predictions * n, [gold] * 2 * n) for n in (5, 50))
+    assert few[0] < many[0] < 2 / 3 < many[1] < few[1]
+
+
+def test_cross_validation_resumes_by_fold_and_refuses_other_settings(script, tiny_encoder, tmp_path, monkeypatch):
+    module, file = script("cross_validate"), tmp_path / "scores.json"
+    recipe = toy_recipe(tiny_encoder, tmp_path, max_steps=2, freeze_encoder=True, cache_dir=tmp_path / "cache")
+    monkeypatch.setattr(module, "count_folds", lambda _: 1)
+    module.cross_validate(recipe, file)
+    first = json.loads(file.read_text())["folds"][0]
+    assert first["test"]["given_events"]["gold"] == sum(len(one["relations"]) for one in toy_documents(20, 3))
+    assert set(first["test"]) == {"given_events", "several_samples", "no_denoiser", "same_sentence_rule"}
+
+    monkeypatch.setattr(module, "count_folds", lambda _: 2)
+    monkeypatch.setattr(module, "run_fold", lambda fold: first | {"fold": fold.fold})
+    module.cross_validate(recipe, file)
+    assert json.loads(file.read_text())["folds"] == [first, first | {"fold": 1}]
+    with pytest.raises(InputError, match="differs in seed"):
+        module.cross_validate(replace(recipe, seed=1), file)
+
+
+def test_thresholds_come_from_validation_whatever_the_test_labels_are(script, tiny_encoder, tmp_path):
+    recipe = toy_recipe(tiny_encoder, tmp_path, max_steps=5)
+    scores = [
+        script("cross_validate").run_fold(replace(recipe, test=test, output_dir=tmp_path / name))["test"]["given_events"]
+        for name, test in {"one": recipe.test, "other": recipe.train}.items()
+    ]
+    assert scores[0]["gold"] != scores[1]["gold"] and scores[0]["threshold"] == scores[1]["threshold"]
