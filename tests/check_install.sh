@@ -10,7 +10,7 @@ trap 'rm -rf "$scratch"' EXIT
 environment="$(realpath "${1:-$scratch/environment}")"
 "${PYTHON:-python3}" -m venv "$environment"
 export PATH="$environment/bin:$PATH"
-export TQDM_DISABLE=1 HF_HUB_DISABLE_PROGRESS_BARS=1
+export HF_HUB_DISABLE_PROGRESS_BARS=1
 unset PYTHONPATH
 cd "$scratch"
 git clone --quiet "$checkout" source
@@ -38,7 +38,8 @@ use wheel
 
 echo "== From a git URL, with the extras that change what the commands do"
 pip uninstall --quiet --yes hf_eventdiff
-install "hf_eventdiff[pictures,int8] @ git+file://$checkout@$commit"
+# Older releases of pip refuse a URL without a host.
+install "hf_eventdiff[pictures,int8] @ git+file://localhost$checkout@$commit"
 use git
 cmp wheel.json git.json
 eventdiff causality source/examples/storm.txt --int8 --output storm.svg
