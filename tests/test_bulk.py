@@ -188,6 +188,16 @@ def test_writing_over_the_input_never_drops_a_bad_document(eventdiff, command, n
     assert eventdiff(*command)[0] == 0 and Path(name).read_text().count('"relations"') == 12
 
 
+@pytest.mark.parametrize("source", [".", "-"])
+def test_the_input_is_as_safe_when_it_is_not_named(eventdiff, command, monkeypatch, source):
+    before = Path(write_jsonl(Path("in.jsonl"), [*DOCUMENTS, {"id": "odd", "text": 7}])).read_text()
+    with Path("in.jsonl").open() as file:
+        monkeypatch.setattr(sys, "stdin", file)
+        code, _, error = eventdiff(command[0], source, *command[2:-1], "in.jsonl", "--overwrite")
+    assert (code, Path("in.jsonl").read_text()) == (1, before) and "The output is also an input" in error
+    assert ("so it is read too" in error) == (source == ".")
+
+
 def test_documents_are_neither_read_ahead_nor_kept(eventdiff, command, before_batch):
     write_jsonl(Path("in.jsonl"), [{"id": f"many {number}", "text": "A storm.", "tags": []} for number in range(100)])
     alive = []
