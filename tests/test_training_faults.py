@@ -12,8 +12,10 @@ from safetensors import safe_open
 from safetensors.torch import load_file, save_file
 from toy_causality import toy_documents, toy_recipe, write_jsonl
 from toy_graphs import SMALL_MODEL, toy_graphs
+from transformers import AutoTokenizer
 
 from hf_eventdiff import DiffusECIForEventCausality, InputError
+from hf_eventdiff.cli.errors import plain_errors
 from hf_eventdiff.data.graphs import to_record
 from hf_eventdiff.training.causality import train_causality
 from hf_eventdiff.training.checkpoints import CHECKPOINT_NAME
@@ -131,6 +133,13 @@ def test_a_full_disk_at_the_last_save_is_a_plain_error_and_the_run_goes_on(event
         code, _, error = eventdiff(*command)
     assert code == 1 and "too large" in error.splitlines()[-1] and not (folder / "results.json").exists()
     assert eventdiff(*command)[0] == 0 and (folder / "model.safetensors").read_bytes() == weights
+
+
+def test_a_disk_that_fills_at_the_tokenizer_is_a_plain_error(tiny_encoder, tmp_path, capsys):
+    tokenizer = AutoTokenizer.from_pretrained(tiny_encoder)
+    with pytest.raises(SystemExit, match="1"), plain_errors(), full_disk(5000):
+        tokenizer.save_pretrained(tmp_path)
+    assert "tokenizer could not be read or written. File too large" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,12 @@ def plain_errors() -> Iterator[None]:
         # How safetensors reports a full disk.
         print(f"error: The weights could not be read or written. {error}", file=sys.stderr)
         raise SystemExit(1) from None
+    except Exception as error:
+        # And how tokenizers does: with a bare Exception.
+        if type(error) is not Exception or "(os error " not in str(error):
+            raise
+        print(f"error: The tokenizer could not be read or written. {error}", file=sys.stderr)
+        raise SystemExit(1) from None
     except KeyboardInterrupt:
         raise SystemExit(130) from None
     finally:

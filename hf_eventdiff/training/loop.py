@@ -189,7 +189,7 @@ def _check_agreement(accelerator: Accelerator, run: dict[str, Any]) -> None:
 def _diverged(step: int, sign: str) -> FloatingPointError:
     return FloatingPointError(
         f"Training diverged at step {step} ({sign}). Nothing was saved since the last checkpoint. "
-        "Try a lower learning_rate, or mixed_precision no."
+        "Try a lower learning_rate, or mixed_precision no, in another output folder."
     )
 
 
