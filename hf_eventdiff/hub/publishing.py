@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
+from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperationDelete, HfApi
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 from huggingface_hub.utils import httpx, validate_repo_id
 from jinja2 import UndefinedError
@@ -89,7 +89,7 @@ def publish(
                 raise InputError(f"{repo_id} already holds {min(present)}. Choose another name, or pass --overwrite.")
             # An earlier model's weights or tokenizer would be loaded along with the new files.
             stale = [CommitOperationDelete(name) for name in sorted(present.difference(names)) if _is_published(name)]
-            operations = [*stale, *(CommitOperationAdd(name, folder / name) for name in names)]
+            operations: list[CommitOperation] = [*stale, *(CommitOperationAdd(name, folder / name) for name in names)]
             api.create_commit(url.repo_id, operations, commit_message="Publish the model", parent_commit=info.sha)
     return str(url)
 
