@@ -103,6 +103,16 @@ def _parquet(records):
     return file.getvalue()
 
 
+def _as_parquet(file):
+    """Changed bytes rarely get past pyarrow, so this changes the rows."""
+    try:
+        content = _parquet(json.loads(file.read_bytes()))
+    except Exception:
+        raise InputError(f"{file} has no Parquet form.") from None
+    file.with_suffix(".parquet").write_bytes(content)
+    documents(file.with_suffix(".parquet"))
+
+
 def _region(name, start, end):
     value = {"start": start, "end": end, "text": TEXT[start:end], "labels": ["Event"]}
     return {"id": name, "type": "labels", "value": value}
@@ -130,7 +140,8 @@ DOCUMENT = {
     "pairs": [[0, 1]],
 }
 ANNOTATIONS = """T1\tEvent 13 18\tstorm\nT2\tEvent 19 23;33 37\tshut down\nT3\tSignal 24 27\tthe\nE1\tEvent:T1
-E2\tEvent:T2 Cause:E1\nE3\tSignal:T3 Cause:T1 Effect:T2\nR1\tCauses Arg1:E1 Arg2:T2\nA1\tNegated T1\n*\tEquiv T1 T2\n"""
+E2\tEvent:T2 Cause:E1\nE3\tSignal:T3 Cause:T1 Effect:T2\nR1\tCauses Arg1:E1 Arg2:T2
+A1\tNegated T1\n*\tEquiv T1 T2\n"""
 _RESULT = [
     _region("a", 13, 18),
     _region("b", 19, 23),
@@ -172,11 +183,17 @@ GRAPHML = """<?xml version="1.0" encoding="utf-8"?>
 <edge id="0" source="a" target="b"><data key="s">0.5</data><data key="b">true</data></edge>
 <edge source="b" target="a"/>
 </graph></graphml>"""
+_EVIDENCE = {
+    "document": "a",
+    "cause": {"start": 0, "end": 5},
+    "effect": {"start": 6, "end": 11},
+    "sentences": [{"start": 0, "text": "storm flood"}],
+}
 GRAPH = {
     "id": "g",
     "events": [{"id": "a", "type": "storm"}, {"type": "flood"}],
     "edges": [["a", 1], [1, 0]],
-    "edge_attributes": [{"score": 0.9}, {"score": 0.1}],
+    "edge_attributes": [{"score": 0.9, "support": 0.5, "count": 1, "evidence": [_EVIDENCE]}, {"score": 0.1}],
 }
 NODE_LINK = {
     "directed": True,
@@ -227,6 +244,7 @@ FAMILIES = {
         Sample("no_suffix", json.dumps(DOCUMENT), documents),
         *(Sample(f"{name}.txt", TEXT[1:].encode(name), documents) for name in ("utf-16", "utf-32", "cp1252")),
         Sample("rows.parquet", _parquet([DOCUMENT, DOCUMENT]), documents),
+        Sample("rows.json", json.dumps([DOCUMENT]), _as_parquet),
         Sample("types.yaml", 'Storm: &a [gale, "wind"]\nRain: *a\nFire: |\n  It burns.\n', read_types),
         Sample(
             "recipe.yaml", "a: &m {size: 8, rate: 1.0e-3}\nb:\n  <<: *m\n  day: 2024-02-01\n  on: 0x1f\n", read_yaml

@@ -10,6 +10,7 @@ import networkx as nx
 import pyarrow
 import pyarrow.parquet
 import pytest
+from transformers import pipeline
 
 from hf_eventdiff import InputError
 from hf_eventdiff.data import limits
@@ -159,6 +160,16 @@ def test_links_through_a_connective_are_counted_before_they_are_made(monkeypatch
     monkeypatch.setenv(limits.LINKS.variable, "8")
     with pytest.raises(InputError, match="document 'a': at least 9 links through"):
         event_graphs([{"id": "a", "text": DOCUMENT["text"], "events": events, "relations": links}])
+
+
+@pytest.mark.parametrize(
+    "document", [{"text": "It rained. Rivers rose. Roads shut."}, DOCUMENT], ids=["found", "given"]
+)
+def test_the_pipeline_refuses_too_many_pairs(monkeypatch, document):
+    pipe = pipeline("event-causality", model=str(TESTS / "checkpoints/v1/diffuseci"), trigger_threshold=0.0)
+    monkeypatch.setenv(limits.PAIRS.variable, "1")
+    with pytest.raises(InputError, match=r"document 'a': \d+ pairs of events, .* lower max_pair_distance"):
+        pipe({"id": "a", **document})
 
 
 @pytest.mark.parametrize("setting", ["0", "-1", "1e9", "many"])

@@ -42,8 +42,11 @@ def salvage_json_records(text: IO[str], place: str) -> Iterator[tuple[str, Any]]
             if not last.startswith(f"{place}, line ") or not _has_a_record_on_each_line(text):
                 raise
     done = int(last.rpartition(" ")[2])
-    for number, (line, length) in islice(enumerate(_lines(text), 1), done, None):
-        yield from _records_of_line(line, length, f"{place}, line {number}")
+    for number, (line, length) in islice(enumerate(_lines(text), 1), max(0, done - 1), None):
+        for where, record in _records_of_line(line, length, f"{place}, line {number}"):
+            # The line of the last record may go on with one that is cut.
+            if number > done or isinstance(record, InputError):
+                yield where, record
 
 
 def _has_a_record_on_each_line(text: IO[str]) -> bool:

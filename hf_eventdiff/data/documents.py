@@ -112,7 +112,7 @@ def _without_nulls(record: Mapping[str, Any]) -> dict[str, Any]:
 
 def _span(item: Any, text: str, place: str) -> dict[str, Any]:
     if not isinstance(item, Mapping) or not is_whole(item.get("start")) or not is_whole(item.get("end")):
-        raise InputError(f'{place} must be an object with integer "start" and "end", got {item!r}.')
+        raise InputError(f'{place} must be an object with integer "start" and "end", got {item!r:.200}.')
     start, end = int(item["start"]), int(item["end"])
     if start >= end:
         raise InputError(f"{place} is empty or reversed: start {start} is not before end {end}.")
@@ -120,8 +120,8 @@ def _span(item: Any, text: str, place: str) -> dict[str, Any]:
         raise InputError(f"{place} is out of range: it spans {start} to {end} in a text of {len(text)} characters.")
     if item.get("text") is not None and item["text"] != text[start:end]:
         raise InputError(
-            f"{place} has the text {item['text']!r}, but characters {start} to {end} are {text[start:end]!r}. "
-            "Offsets count Python characters, not bytes or UTF-16 units."
+            f"{place} has the text {item['text']!r:.200}, but characters {start} to {end} are "
+            f"{text[start:end]!r:.200}. Offsets count Python characters, not bytes or UTF-16 units."
         )
     if text[start:end].isspace():
         raise InputError(f"{place} holds only blanks: characters {start} to {end}.")

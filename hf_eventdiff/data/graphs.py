@@ -65,7 +65,7 @@ def as_graphs(sources: Iterable[Any], noun: str = "graph") -> list[nx.DiGraph]:
 
 
 def check_type_paths(graph: nx.DiGraph, place: str) -> None:
-    """Refuse a graph whose paths of three types, which scores and schemas are built from, could be too many to list."""
+    """Refuse a graph that may have too many paths of three types, which scores and schemas are built from."""
     # A path is a pair of edges, so most graphs need no count.
     if graph.number_of_edges() ** 2 <= TYPE_PATHS.value:
         return

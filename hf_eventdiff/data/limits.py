@@ -1,4 +1,4 @@
-"""How large an input may be. Each limit lies where a run would need tens of gigabytes or hours to get anywhere."""
+"""How large an input may be. Each limit lies far above real use, where a run would need gigabytes or hours."""
 
 import os
 from bisect import bisect_left
@@ -23,7 +23,7 @@ class Limit:
             return self.default
         digits = setting.replace(",", "").replace("_", "")
         if not digits.isdecimal() or not int(digits):
-            raise InputError(f"{self.variable} must be a whole number from 1, such as {self.default}, got {setting!r}.")
+            raise InputError(f"{self.variable} must be a whole number from 1, like {self.default}, got {setting!r}.")
         return int(digits)
 
     def check(self, amount: int, place: object, unit: str | None = None, at_least: bool = False) -> None:
@@ -44,6 +44,7 @@ TYPE_PATHS = Limit("EVENTDIFF_MAX_TYPE_PATHS", 100_000_000, "paths of three even
 RECORD_SIZE = Limit("EVENTDIFF_MAX_RECORD_SIZE", 500_000_000, "characters in one record", "Split it into parts")
 FILE_SIZE = Limit("EVENTDIFF_MAX_FILE_SIZE", 4_000_000_000, "bytes to read in one piece", "Split the file")
 NESTING = Limit("EVENTDIFF_MAX_NESTING", 500, "levels of nesting", "Flatten it")
+
 DOCUMENT_FIELDS = {"text": CHARACTERS, "events": EVENTS, "relations": LINKS, "pairs": PAIRS}
 
 

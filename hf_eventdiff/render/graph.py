@@ -78,6 +78,7 @@ def checked_weight(item: Mapping[str, Any], name: str, place: str) -> float | No
     weight = item.get(name)
     if weight is None:
         return None
-    if isinstance(weight, bool) or not is_finite(weight):
-        raise InputError(f'{place}: "{name}" must be a finite number or be left out, got {weight!r}.')
+    # The page's slider counts in hundredths, which must be finite too.
+    if isinstance(weight, bool) or not is_finite(weight) or not is_finite(float(weight) * 100):
+        raise InputError(f'{place}: "{name}" must be a finite number or be left out, got {weight!r:.80}.')
     return float(weight)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ...errors import InputError
-from ..documents import Document, is_finite, is_integer, validate_documents
+from ..documents import Document, is_finite, is_whole, validate_documents
 from ..files import json_line, write_text
 from ..sentences import encodable
 from .annotations import Links, Notes
@@ -65,10 +65,10 @@ def _read_result(text: str, result: list[Mapping[str, Any]], place: str, notes: 
     for number, item in enumerate(result):
         if item.get("type") == "labels":
             name, value = str(item.get("id", f"number {number}")), item.get("value")
-            if not isinstance(value, Mapping) or not all(is_integer(value.get(end)) for end in ("start", "end")):
+            if not isinstance(value, Mapping) or not all(is_whole(value.get(end)) for end in ("start", "end")):
                 raise InputError(f'{place}: region {name} needs integer "start" and "end", as a <Text> tag gives.')
             content = value["text"] if isinstance(value.get("text"), str) else None
-            stored[name] = StoredSpan([(value["start"], value["end"])], content, f"{place}, region {name}")
+            stored[name] = StoredSpan([(int(value["start"]), int(value["end"]))], content, f"{place}, region {name}")
             labels[name] = (_labels(value) or ["event"])[0]
         elif item.get("type") != "relation":
             notes[f"results of the type {item.get('type')!r} left out"] += 1

@@ -49,8 +49,8 @@ def locate(text: str, stored: Mapping[str, StoredSpan]) -> dict[str, Span]:
     if not 0 <= start < end <= len(text):
         raise InputError(f"{span.place}: {start} to {end} is no span of a text of {len(text)} characters.")
     raise InputError(
-        f"{span.place}: the span's text is {span.text!r}, but characters {start} to {end} are {text[start:end]!r}. "
-        "Was the text changed after it was annotated?"
+        f"{span.place}: the span's text is {span.text!r:.200}, but characters {start} to {end} are "
+        f"{text[start:end]!r:.200}. Was the text changed after it was annotated?"
     )
 
 

@@ -48,7 +48,10 @@ def read_parquet(
                 if document.get("id") is not None:
                     document["id"] = str(document["id"])
                 yield f"{path}, row {number}", document
-    except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:
+    except InputError:
+        raise
+    # Python's own errors come from two columns of one name, or a cell that Python has no value for.
+    except (pyarrow.ArrowException, OSError, ValueError, KeyError, OverflowError) as error:
         raise InputError(f"{path}: cannot be read as Parquet: {error}") from None
 
 

@@ -36,7 +36,8 @@ def read_times(cells: Sequence[tuple[str, str]], day_first: bool | None) -> list
             except (ValueError, ArithmeticError):
                 order = f" with the {'day' if day_first else 'month'} first" if _YEAR_LAST.search(text) else ""
                 raise InputError(
-                    f"{place}: cannot read {text!r} as a time{order}. Write it as 2024-02-01 09:30, or as a number."
+                    f"{place}: cannot read {text!r:.80} as a time{order}. "
+                    "Write it as 2024-02-01 09:30, or as a number."
                 ) from None
     return [times[text] for _, text in cells]
 
@@ -86,6 +87,7 @@ def _parse(text: str, day_first: bool) -> Time:
 
     # What the text leaves out comes from the default, and so differs between the two.
     first, second = (parser.parse(text, default=datetime(*day), tzinfos=zone) for day in ((2000, 1, 1), (2004, 3, 3)))
+    first.utcoffset()  # Refuses a zone such as +25:00 here, and not when times are compared.
     if first.date() == second.date():
         # A name such as CST stands for several zones, so it can only be compared with itself.
         return Time(f"a date in {zones[0]}", first) if zones and zones[0] and not first.tzinfo else _dated(first)
