@@ -1,6 +1,7 @@
 """What both models add to `PreTrainedModel`: a format version, a loading shim and strict, pickle-free loading."""
 
 import os
+import shutil
 from pathlib import Path
 from typing import Any, Self
 
@@ -86,6 +87,12 @@ class EventDiffModel(PreTrainedModel):
     def save_pretrained(self, save_directory: str | os.PathLike, *args: Any, **kwargs: Any) -> None:
         self._write_shim(Path(save_directory))
         super().save_pretrained(save_directory, *args, **kwargs)
+        self._follow_umask(Path(save_directory), "model*.safetensors")
+
+    def _follow_umask(self, folder: Path, pattern: str) -> None:
+        # safetensors makes its files private, whatever the umask says.
+        for path in folder.glob(pattern):
+            shutil.copymode(folder / f"{SHIM_MODULE}.py", path)
 
     def _get_files_timestamps(self, working_dir: str | os.PathLike) -> dict[str, float]:
         # `push_to_hub=True` skips the files that were there before transformers began to save, as the shim is.

@@ -24,6 +24,7 @@ from ..models.diffuseci.adapters import load_tokenizer
 from ..models.diffuseci.collator import CausalityExample
 from ..pipelines import EventCausalityPipeline
 from ..pipelines.evaluation import evaluate_causality, predict
+from ..processes import on_main_process
 from .arguments import LoopArguments, Settings
 from .loop import RESULTS_NAME, make_accelerator, refuse_finished_run, train
 from .provenance import describe_environment, hash_records
@@ -159,7 +160,9 @@ def train_causality(recipe: CausalityRecipe) -> dict[str, Any]:
     accelerator = make_accelerator(recipe)
     fitted = fit_causality(recipe, accelerator)
     pipe, documents, results = fitted.pipe, fitted.documents, fitted.results
-    if accelerator.is_main_process:
+
+    def save() -> None:
+        nonlocal results
         if pipe.model.config.adapter:
             if not recipe.start_from:  # An adapter over another adapter could not be loaded from its encoder.
                 pipe.model.save_pretrained(output / "adapter")
@@ -171,7 +174,8 @@ def train_causality(recipe: CausalityRecipe) -> dict[str, Any]:
         write_model_card(output, results)
         write_json(output / RESULTS_NAME, results)
         logger.info("Saved the model and %s in %s.", RESULTS_NAME, output)
-    accelerator.wait_for_everyone()
+
+    on_main_process(accelerator, save)
     return results
 
 

@@ -22,6 +22,7 @@ from ..errors import InputError
 from ..hub.model_cards import write_model_card
 from ..metrics.schema import f1_table, score_schema, type_paths
 from ..models.degm import DEGMCollator, DEGMConfig, DEGMForSchemaGeneration
+from ..processes import on_main_process
 from ..render.notebook import DrawnSchema
 from ..schemas.baselines import frequent_paths
 from ..schemas.consensus import SchemaSize, consensus
@@ -186,7 +187,7 @@ def run_schema_recipe(
         schema = consensus(candidates, SchemaSize(**recipe.size), recipe.seed, attested_in=graphs)
     schema = with_support(schema, graphs)
 
-    if accelerator.is_main_process:
+    def save() -> None:
         model.save_pretrained(output)
         write_json(output / SCHEMA_NAME, to_record(schema))
         results = {
@@ -200,7 +201,8 @@ def run_schema_recipe(
         }
         write_model_card(output, results)
         write_json(output / RESULTS_NAME, results)
-    accelerator.wait_for_everyone()
+
+    on_main_process(accelerator, save)
     return Induction(model, candidates, schema, progress)
 
 

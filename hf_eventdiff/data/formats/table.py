@@ -45,6 +45,13 @@ class Table:
 
     def rows(self, columns: Sequence[Column]) -> Iterator[tuple[str, dict[str, str]]]:
         """Each row's place and its cells by their columns' roles. Empty rows and repeated headers are left out."""
+        for place, cells in self.scan(columns):
+            if isinstance(cells, InputError):
+                raise cells
+            yield place, cells
+
+    def scan(self, columns: Sequence[Column]) -> Iterator[tuple[str, dict[str, str] | InputError]]:
+        """Like `rows`, but a row with too many cells gives its error, and reading goes on."""
         if self.is_empty():
             return
         if (found := self._header(columns)) is None:
@@ -60,10 +67,12 @@ class Table:
             if not any(cells) or cells == header:
                 continue
             if any(cells[len(header) :]):
-                raise InputError(
+                error = InputError(
                     f"{place}: the row has {len(row)} cells, but the header has {len(header)}. "
                     f"A cell that holds {delimiter!r} needs double quotes around it."
                 )
+                yield place, error
+                continue
             yield place, {role: row[at] if at < len(row) else "" for role, at in indices.items() if at is not None}
 
     def _header(self, columns: Sequence[Column]) -> tuple[str, int, list[str]] | None:

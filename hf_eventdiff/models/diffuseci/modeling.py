@@ -201,6 +201,7 @@ class DiffusECIForEventCausality(EventDiffModel):
         self.config.architectures = [type(self).__name__]
         self.config.save_pretrained(save_directory)
         adapters.save_adapter(self.state_dict(), Path(save_directory))
+        self._follow_umask(Path(save_directory), adapters.ADAPTER_WEIGHTS_NAME)
         if kwargs.pop("push_to_hub", False):
             self.push_to_hub(kwargs.pop("repo_id", Path(save_directory).name), **kwargs)
 
