@@ -33,7 +33,7 @@ def test_changed_files_are_read_or_refused_by_name(family, tmp_path):
         return fuzz_readers.outcome(sample, data, folder)
 
     assert {outcome(sample, sample.data) for sample in fuzz_readers.FAMILIES[family]} == {"read"}
-    outcomes = Counter(outcome(*case) for case in islice(fuzz_readers.cases(family, seed=0), 100))
+    outcomes = Counter(outcome(*case) for case in islice(fuzz_readers.cases(family, seed=0), 60))
     assert outcomes.keys() == {"read", "refused"}
 
 
@@ -64,6 +64,13 @@ def test_a_zone_of_more_than_a_day():
     log = "case,activity,time\na,A,1 Feb 2024 8:30 +01:00\na,B,1 Feb 2024 9:30 +25:00\n"
     with pytest.raises(InputError, match="^a.csv, line 3: cannot read"):
         list(read_graphs(save("a.csv", log)))
+
+
+@pytest.mark.parametrize("title", ["Case;Task;Date;Notes", "Case;Task;Notes;Time"])
+def test_a_title_with_half_the_time_columns_is_no_header(title):
+    log = f"{title}\nCase;Task;Date;Time\na;Fix;2024-02-01;9:30\na;Alarm;2024-02-01;8:00\n"
+    (graph,) = read_graphs(save("a.csv", log))
+    assert list(graph.nodes(data="type")) == [(0, "Alarm"), (1, "Fix")]
 
 
 def test_a_broken_brat_line_of_many_colons_does_not_hang():

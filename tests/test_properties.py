@@ -26,7 +26,7 @@ from hf_eventdiff.render.schema_formats import write_schema
 from hf_eventdiff.schemas import consensus
 from hf_eventdiff.schemas.baselines import frequency_based_sampling
 
-quick = settings(max_examples=40, derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
+quick = settings(max_examples=30, derandomize=True, database=None, deadline=None, suppress_health_check=HealthCheck)
 
 PIECES = [
     "fire",

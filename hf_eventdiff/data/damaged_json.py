@@ -33,7 +33,7 @@ def salvage_json_records(text: IO[str], place: str) -> Iterator[tuple[str, Any]]
     An array or indented JSON has no safe place to go on from, so a fault in those is still raised.
     """
     last = f"{place}, line 0"
-    if text.errors != _KEEP_BAD_BYTES:
+    if getattr(text, "errors", None) != _KEEP_BAD_BYTES:
         try:
             for last, record in parse_json_records(text, place):
                 yield last, record

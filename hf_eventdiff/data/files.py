@@ -149,7 +149,8 @@ def parse_json_records(lines: Iterable[str], place: str) -> Iterator[tuple[str, 
     """The records of JSON Lines, of a JSON array or of indented JSON, each with its place for error messages."""
     items, size = 0, 0
     if isinstance(lines, TextIOWrapper) and lines.seekable():
-        lines, size = _bounded_lines(lines, place), _size(lines.buffer)
+        size = _size(lines.buffer)
+        lines = _bounded_lines(lines, place)
     for number, value in _json_values(iter(lines), place, size):
         if not isinstance(value, list):
             yield f"{place}, line {number}", value

@@ -70,7 +70,9 @@ def check_type_paths(graph: nx.DiGraph, place: str) -> None:
     if graph.number_of_edges() ** 2 <= TYPE_PATHS.value:
         return
     types = dict(graph.nodes(data="type"))
-    before, after, paths = defaultdict(set), defaultdict(set), Counter[str]()
+    before: dict[str, set[str]] = defaultdict(set)
+    after: dict[str, set[str]] = defaultdict(set)
+    paths: Counter[str] = Counter()
     for node, kind in types.items():
         earlier, later = ({types[other] for other in side[node]} for side in (graph.pred, graph.succ))
         before[kind] |= earlier

@@ -32,7 +32,7 @@ def _check_expansion(text: str, place: str) -> None:
     # The anchor, size and height of each list or mapping that is still open.
     parents: list[tuple[str | None, int, int]] = [(None, 0, 0)]
     for event in yaml.parse(text, yaml.BaseLoader):
-        where = f"{place}, line {event.start_mark.line + 1}"
+        where = f"{place}, line {event.start_mark.line + 1}" if event.start_mark else place
         if isinstance(event, yaml.CollectionStartEvent):
             NESTING.check(len(parents), where, at_least=True)
             parents.append((event.anchor, 1, 1))

@@ -19,7 +19,7 @@ def read_cat(root: Element, place: str, notes: Notes) -> Document:
     others = {element_id(element) for element in root.iterfind("Markables/*")} - set(links.spans)
     check_event_text(sum(event.end - event.start for event in events), place)
     causal = [
-        (link, *([element_id(end) for end in link.iter(role)] for role in ("source", "target")))
+        (link, list(map(element_id, link.iter("source"))), list(map(element_id, link.iter("target"))))
         for link in parsed.relations
         if link.tag in ("CLINK", "PLOT_LINK")
     ]

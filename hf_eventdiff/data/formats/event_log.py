@@ -38,8 +38,8 @@ TIME = Column(
     ),
     "--time-column",
 )
-_DATE = Column("date", ("date",), required=False)
-_CLOCK = Column("clock", ("time",), required=False)
+_DATE = Column("date", ("date",))
+_CLOCK = Column("clock", ("time",))
 _LIFECYCLE = Column("lifecycle", ("lifecycle:transition",), required=False)
 
 
@@ -54,7 +54,7 @@ def read_event_log(
     """A chain of events for each case. Events with equal times keep the order of their rows."""
     columns = [CASE.named(case_column), ACTIVITY.named(activity_column), _LIFECYCLE]
     # Spreadsheets often keep the day and the time of day in two columns.
-    split = time_column is None and table.has([*columns, _DATE.named("date"), _CLOCK.named("time")])
+    split = time_column is None and table.has([*columns, _DATE, _CLOCK])
     rows = list(table.rows([*columns, *([_DATE, _CLOCK] if split else [TIME.named(time_column)])]))
     if any(name_in(cells.get("lifecycle", "")).lower() == "complete" for _, cells in rows):
         kept = [row for row in rows if name_in(row[1]["lifecycle"]).lower() in ("complete", "")]
