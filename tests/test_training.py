@@ -1,6 +1,7 @@
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -157,8 +158,15 @@ def test_settings_from_yaml_and_flags(tmp_path):
 def test_shipped_configs_are_valid_and_keep_test_data_apart(config, corpora_dir):
     recipe = CausalityRecipe.from_file(config)
     DiffusECIConfig.from_preset(recipe.preset, **recipe.model)
-    ids = [[row["id"] for _, rows in recipe.load(role) for row in rows] for role in ("train", "validation", "test")]
-    assert ids[0] and ids[1] and not set(ids[0]) & set(ids[1]) and not set(ids[0] + ids[1]) & set(ids[2])
+    whole = {
+        role: [
+            {**vars(source), "labelled_sentences_only": False, "by_sentence": False} for source in recipe.sources(role)
+        ]
+        for role in ("train", "validation", "test")
+    }
+    recipe = replace(recipe, **whole)
+    ids = [{(source.source, row["id"]) for source, rows in recipe.load(role) for row in rows} for role in whole]
+    assert ids[0] and not ids[0] & ids[1] and not (ids[0] | ids[1]) & ids[2]
 
 
 def test_accelerate_launch(tiny_encoder, tmp_path):
