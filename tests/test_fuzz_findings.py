@@ -12,6 +12,7 @@ import pytest
 
 from hf_eventdiff import InputError
 from hf_eventdiff.data.cat_xml import parse_cat
+from hf_eventdiff.data.corpora import meci
 from hf_eventdiff.data.document_files import read_documents, scan_documents
 from hf_eventdiff.data.files import read_text
 from hf_eventdiff.data.graph_files import read_graphs
@@ -77,6 +78,12 @@ def test_a_broken_brat_line_of_many_colons_does_not_hang():
     save("a.txt", "storm")
     with pytest.raises(InputError, match="^a.ann, line 1: not a line of brat's format"):
         list(read_documents(save("a.ann", "E1 " + "a:b:c " * 60 + "d")))
+
+
+def test_a_meci_offset_of_thousands_of_digits():
+    file = Path(save("a.ann.tsvx", f"Text\tstorm\nEvent\tT0\tstorm\tX\t{'9' * 5000}\n"))
+    with pytest.raises(InputError, match="^a.ann.tsvx, line 2: expected"):
+        meci._read_document(file, listed=False)
 
 
 def test_a_score_too_large_for_a_float():

@@ -10,6 +10,7 @@ from .base import CorpusBuilder
 
 ROW_TYPES = ("CauseEffect", "EffectCause", "NoRel")
 SPLIT_FOLDERS = {"train": "train", "validation": "dev", "test": "test"}
+_OFFSET = re.compile(r"\d{1,12}")
 
 
 class MECI(CorpusBuilder):
@@ -42,7 +43,9 @@ def _read_document(file: Path, listed: bool) -> Document:
         match line.split("\t"):
             case ["Text", *sentences]:
                 text = "\t".join(sentences)
-            case ["Event", name, trigger, _, start] if start.isdecimal() and text.startswith(trigger, int(start)):
+            case ["Event", name, trigger, _, start] if _OFFSET.fullmatch(start) and text.startswith(
+                trigger, int(start)
+            ):
                 spans[name] = (int(start), int(start) + len(trigger))
             case ["Relation", first, second, kind, *_] if kind in ROW_TYPES and {first, second} <= spans.keys():
                 rows.append((first, second, kind))
