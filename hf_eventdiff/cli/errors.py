@@ -30,6 +30,9 @@ def plain_errors() -> Iterator[None]:
     except (InputError, OSError, FloatingPointError) as error:
         print(f"error: {error}", file=sys.stderr)
         raise SystemExit(1) from None
+    except MemoryError:
+        print("error: Out of memory. Split the input, or lower the batch size.", file=sys.stderr)
+        raise SystemExit(1) from None
     except SafetensorError as error:
         # How safetensors reports a full disk.
         print(f"error: The weights could not be read or written. {error}", file=sys.stderr)

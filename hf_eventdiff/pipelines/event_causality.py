@@ -236,5 +236,4 @@ class EventCausalityPipeline(Pipeline):
 
 def _check_pairs(documents: list[TokenizedDocument], events: list[list[Span]], max_distance: int | None) -> None:
     for tokens, spans in zip(documents, events, strict=True):
-        name = tokens.document.get("id", tokens.document["text"][:40])
-        check_candidate_pairs(spans, max_distance, f"document {name!r}")
+        check_candidate_pairs(spans, max_distance, f"document {tokens.name!r}")

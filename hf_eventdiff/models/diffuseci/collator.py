@@ -9,6 +9,7 @@ import torch
 from transformers import PreTrainedTokenizerBase
 
 from ...data.documents import Document, Span, spans_of, validate_document
+from ...data.limits import check_candidate_pairs
 from ...data.words import covering_words
 from .configuration import DiffusECIConfig
 from .labels import (
@@ -63,6 +64,7 @@ class DiffusECICollator:
         document = validate_document(document, labelled=True)
         tokens = self.tokenize(document)
         events = tokens.events or []
+        check_candidate_pairs(events, self.config.max_pair_distance, f"document {tokens.name!r}")
         pairs = [(first, second) for first, second in candidate_pairs(events, self.config.max_pair_distance).tolist()]
         if "pairs" in document:
             listed = {frozenset(pair) for pair in document["pairs"]}

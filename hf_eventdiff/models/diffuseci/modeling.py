@@ -40,7 +40,7 @@ from .related_pairs import RelatedPairs
 PAIRS_PER_PASS = 4096
 # Early in training the filter drops nothing, and denoising every pair would take most of the time.
 DENOISED_PAIRS_PER_EVENT = 4
-LABEL_GENERATORS = {
+LABEL_GENERATORS: dict[str, type[LabelDiffusion | FeedForwardRegression]] = {
     "diffusion": LabelDiffusion,
     "transformer": TransformerRegression,
     "feed_forward": FeedForwardRegression,

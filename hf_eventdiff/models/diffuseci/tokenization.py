@@ -34,6 +34,11 @@ class TokenizedDocument:
     sentence_starts: list[int]
     events: list[Span] | None
 
+    @property
+    def name(self) -> str:
+        """What an error calls the document."""
+        return self.document.get("id", self.document["text"][:40])
+
     def token_span(self, event: Span) -> Span:
         """The first and last token of an event."""
         return self.word_starts[event[0]], self.word_starts[event[1] + 1] - 1
