@@ -30,6 +30,9 @@ class DiffusECIConfig(EventDiffConfig):
         num_annotation_styles: Output layers for corpora that were labelled to different guidelines. Predictions
             use style 0.
         pair_size: The width of a pair's vector and of the classifier.
+        cue_words: Also describe a pair by the plain words around and between its events, where connectives stand.
+        event_scale: The scale of the events' own vectors in a pair's. Below 1, a model learns more from their context.
+        event_dropout: The share of events whose own vector is hidden in training, so that pairs are not memorised.
         filter_threshold: Pairs that the cheap scorer gives less than this keep its score and skip the denoiser.
         related_pairs: Score each pair a second time, knowing the first scores of the pairs around it.
         label_generator: What predicts the label representation: `"diffusion"`, or one of the paper's ablations:
@@ -67,6 +70,9 @@ class DiffusECIConfig(EventDiffConfig):
     predict_direction: bool = True
     num_annotation_styles: int = 1
     pair_size: int = 256
+    cue_words: bool = False
+    event_scale: float = 1.0
+    event_dropout: float = 0.0
     filter_threshold: float = 0.02
     related_pairs: bool = False
     label_generator: str = "diffusion"

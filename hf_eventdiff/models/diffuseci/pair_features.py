@@ -12,6 +12,8 @@ from .encoding import Encoding
 BETWEEN_SIZE = 64
 SENTENCE_BUCKETS = 8
 TOKEN_BUCKETS = 24
+CUE_REACH = 8
+CUE_SPANS = 5
 
 
 class PairFeatures(nn.Module):
@@ -26,6 +28,8 @@ class PairFeatures(nn.Module):
         self.sentence_distance = nn.Embedding(SENTENCE_BUCKETS, size)
         self.token_distance = nn.Embedding(TOKEN_BUCKETS, size)
         self.style = nn.Embedding(config.num_annotation_styles, size)
+        self.cue_words = CueWords(config) if config.cue_words else None
+        self.event_scale, self.event_dropout = config.event_scale, config.event_dropout
 
     def forward(
         self, encoding: Encoding, events: torch.Tensor, word_embeddings: nn.Module
@@ -33,12 +37,12 @@ class PairFeatures(nn.Module):
         """Do the work for each event once. Returns a function from pairs and their styles to pair vectors."""
         starts, ends = events.unbind(-1)
         vectors = encoding.hidden[events].mean(1)
-        as_first, as_second, first_factor, second_factor = self.roles(vectors).chunk(4, dim=-1)
+        shown = F.dropout(vectors.new_full((len(events), 1), self.event_scale), self.event_dropout, self.training)
+        as_first, as_second, first_factor, second_factor = (self.roles(vectors) * shown).chunk(4, dim=-1)
         # Mentions of one event tend to share their links.
         likeness = [F.normalize(view, dim=-1) for view in (vectors, word_embeddings(encoding.token_ids[starts]))]
-        # Differences of running sums; in single precision they would depend on how much text came before.
-        exact = torch.float32 if events.device.type == "mps" else torch.float64
-        running = F.pad(F.relu(self.between(encoding.hidden)).to(exact).cumsum(0), (0, 0, 1, 0))
+        running = _running_sums(self.between(encoding.hidden))
+        cues = self.cue_words(encoding, word_embeddings) if self.cue_words else None
         sentences = encoding.tokens[starts, 2]
 
         def describe(pairs: torch.Tensor, styles: torch.Tensor) -> torch.Tensor:
@@ -57,6 +61,41 @@ class PairFeatures(nn.Module):
                 + self.sentence_distance((sentences[second] - sentences[first]).clamp(max=SENTENCE_BUCKETS - 1))
                 + self.token_distance(token_buckets.clamp(max=TOKEN_BUCKETS - 1))
                 + self.style(styles)
+                + (cues(starts[first], starts[second]) if cues else 0)
             )
 
         return describe
+
+
+class CueWords(nn.Module):
+    """Bags of word embeddings: before the first event, itself, after it, before the second event, and between them."""
+
+    def __init__(self, config: DiffusECIConfig) -> None:
+        super().__init__()
+        self.word = nn.Linear(config.encoder_config.hidden_size, BETWEEN_SIZE)  # type: ignore[union-attr]
+        self.mix = nn.Linear(CUE_SPANS * BETWEEN_SIZE, config.pair_size)
+
+    def forward(
+        self, encoding: Encoding, word_embeddings: nn.Module
+    ) -> Callable[[torch.Tensor, torch.Tensor], torch.Tensor]:
+        """Returns a function from the first tokens of two events to a vector."""
+        distinct, places = encoding.token_ids.unique(return_inverse=True)
+        words = F.dropout(8 * F.normalize(word_embeddings(distinct), dim=-1), 0.1, self.training)
+        running = _running_sums(self.word(words)[places])
+
+        def describe(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
+            # Not beyond the window, which may be where another document ends.
+            before = first - (encoding.tokens[first, 1] - 1).clamp(max=CUE_REACH)
+            start, end = first + 1, second.clamp(min=first + 1)
+            after_first, before_second = end.minimum(start + CUE_REACH // 2), start.maximum(end - CUE_REACH + 1)
+            spans = [(before, first), (first, start), (start, after_first), (before_second, end), (start, end)]
+            bags = torch.cat([running[stop] - running[begin] for begin, stop in spans], dim=-1)
+            return self.mix(bags.to(words.dtype).clamp(min=0).log1p())
+
+        return describe
+
+
+def _running_sums(activations: torch.Tensor) -> torch.Tensor:
+    # In single precision, a difference of two would depend on how much text came before.
+    exact = torch.float32 if activations.device.type == "mps" else torch.float64
+    return F.pad(F.relu(activations).to(exact).cumsum(0), (0, 0, 1, 0))
