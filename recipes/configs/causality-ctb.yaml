@@ -1,13 +1,23 @@
-# The default preset on Causal-TimeBank. Run --fold 0 to 9.
-output_dir: outputs/causality-ctb
-train: [ctb]
-validation: [ctb]
-test: [ctb]
+# Causal-TimeBank, for cross_validate.py. A validation fold has about 30 links: enough for a threshold, but not to pick
+# a checkpoint, so the last one is kept.
+output_dir: outputs/ctb
+train: [{source: ctb, by_sentence: true, repeat: 8, unlinked_share: 0.5}]
+validation: [{source: ctb, by_sentence: true}]
+test: [{source: ctb, by_sentence: true}]
 encoder: FacebookAI/roberta-base
 encoder_revision: e2da8e2f811d1448a5b465c236feacd80ffbac7b
-encoder_settings: {hidden_dropout_prob: 0.0, attention_probs_dropout_prob: 0.0}
-num_train_epochs: 4
-learning_rate: 5e-4
-head_learning_rate: 1e-3
-ema_decay: 0.99
-mixed_precision: bf16  # Use `no` on a CPU without bfloat16 instructions.
+encoder_settings: {num_hidden_layers: 9}
+freeze_encoder: true
+cache_dir: outputs/cache
+model:
+  related_pairs: true
+  cue_words: true
+  pair_size: 128
+  dropout: 0.4
+  event_dropout: 0.4
+  event_scale: 0.2
+num_train_epochs: 1
+per_device_train_batch_size: 8
+learning_rate: 1e-3
+ema_decay: 0.98
+save_steps: 1000

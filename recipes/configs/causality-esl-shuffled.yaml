@@ -10,7 +10,13 @@ encoder_revision: e2da8e2f811d1448a5b465c236feacd80ffbac7b
 encoder_settings: {num_hidden_layers: 9}
 freeze_encoder: true
 cache_dir: outputs/cache
-model: {related_pairs: true, pair_size: 128, dropout: 0.2, max_pair_distance: null}
-num_train_epochs: 4
+model:
+  related_pairs: true
+  cue_words: true
+  pair_size: 128
+  dropout: 0.3
+  event_dropout: 0.2
+  max_pair_distance: null
+num_train_epochs: 8
 learning_rate: 1e-3
 ema_decay: 0.99
