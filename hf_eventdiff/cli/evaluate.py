@@ -12,7 +12,10 @@ from .model_options import add_model_arguments, load_pipeline
 
 logger = logging.getLogger(__name__)
 
-_SEEN_BY_BUNDLED_MODEL = {"esl": ("train", "test"), "meci-en": ("train", "validation")}
+_SEEN_BY_BUNDLED_MODEL = {
+    "causality-en": {"esl": ("train", "test"), "meci-en": ("train", "validation")},
+    "causality-multilingual": {f"meci-{code}": ("train", "validation") for code in ("en", "da", "es", "tr", "ur")},
+}
 _ROWS = {
     "": "all",
     "intra_": "in one sentence",
@@ -37,9 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     for source in args.sources:
-        if args.model == "causality-en" and args.split in _SEEN_BY_BUNDLED_MODEL.get(source, ()):
+        if args.split in _SEEN_BY_BUNDLED_MODEL.get(args.model, {}).get(source, ()):
             logger.warning(
-                "causality-en was trained or tuned on %s's %s split, so these scores flatter it.", source, args.split
+                "%s was trained or tuned on %s's %s split, so these scores flatter it.", args.model, source, args.split
             )
     if args.output:
         if not args.output.lower().endswith(".json"):
