@@ -1,5 +1,6 @@
 """Scoring a model beside its baselines, each at a threshold that validation data chose."""
 
+import heapq
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ from hf_eventdiff.pipelines.evaluation import predict
 # Among MECI's listed rows links are common, so the best threshold is far lower than among all pairs.
 LOW_THRESHOLDS = tuple(round(0.03 * 0.8**step, 5) for step in range(1, 16))
 SEVERAL_SAMPLES = 8
+# With fewer, the threshold of the best F1 swings from 0.06 to 0.54 between folds whose models are much the same.
+ENOUGH_LINKS = 100
 Predictions = dict[str, list[Document]]
 
 
@@ -37,6 +40,9 @@ def predict_each_way(pipe: EventCausalityPipeline, documents: list[Document]) ->
 
 
 def fit_thresholds(predictions: Predictions, references: list[Document], listed: bool = False) -> dict[str, float]:
+    num_links = sum(len(document["relations"]) for document in references)
+    if num_links < ENOUGH_LINKS:
+        return {way: _break_even(some, num_links) for way, some in predictions.items()}
     grid = (*THRESHOLDS, *LOW_THRESHOLDS) if listed else THRESHOLDS
     return {way: fit_threshold(some, references, thresholds=grid)["threshold"] for way, some in predictions.items()}
 
@@ -69,6 +75,12 @@ def f1_interval(predictions: list[Document], references: list[Document], draws: 
     counts = np.array([(2 * one["correct"], one["gold"] + one["predicted"]) for one in scores])
     twice_correct, links = np.random.default_rng(0).choice(counts, (draws, len(counts))).sum(1).T
     return np.percentile(twice_correct / links.clip(min=1), [2.5, 97.5]).tolist()
+
+
+def _break_even(predictions: list[Document], num_links: int) -> float:
+    """The threshold that reports as many links as there are."""
+    scores = (link["score"] for document in predictions for link in document["relations"])
+    return min(heapq.nlargest(num_links, scores), default=min(THRESHOLDS))
 
 
 @contextmanager
