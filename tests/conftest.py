@@ -3,6 +3,8 @@ import tempfile
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from importlib import import_module
+from pathlib import Path
 
 import pytest
 
@@ -23,6 +25,13 @@ def corpora_dir():
 @pytest.fixture
 def in_temporary_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def script(monkeypatch):
+    """Imports a script of recipes/ by its name."""
+    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "recipes")
+    return import_module
 
 
 @pytest.fixture

@@ -2,20 +2,12 @@
 
 import json
 from dataclasses import replace
-from importlib import import_module
-from pathlib import Path
 
 import pytest
 from toy_causality import marked, toy_documents, toy_recipe
 
 from hf_eventdiff import InputError
 from hf_eventdiff.metrics.causality import calibration_bins, calibration_error
-
-
-@pytest.fixture
-def script(monkeypatch):
-    monkeypatch.syspath_prepend(Path(__file__).parents[1] / "recipes")
-    return import_module
 
 
 def test_calibration_error_is_the_gap_between_score_and_precision():
@@ -31,6 +23,15 @@ def test_the_interval_holds_the_score_and_narrows_with_more_documents(script):
     predictions = [gold, {**gold, "relations": []}]
     few, many = (script("comparison").f1_interval(predictions * n, [gold] * 2 * n) for n in (5, 50))
     assert few[0] < many[0] < 2 / 3 < many[1] < few[1]
+
+
+def test_with_few_links_the_threshold_reports_as_many_as_there_are(script):
+    gold = marked("[a] [b] [c]", [(0, 1), (1, 2)])
+    scores = {(0, 1): 0.9, (0, 2): 0.6, (1, 2): 0.2}
+    found = {**gold, "relations": [{"cause": a, "effect": b, "score": score} for (a, b), score in scores.items()]}
+    fit = script("comparison").fit_thresholds
+    assert fit({"model": [found]}, [gold]) == {"model": 0.6}
+    assert fit({"model": [found] * 50}, [gold] * 50)["model"] <= 0.2
 
 
 def test_cross_validation_resumes_by_fold_and_refuses_other_settings(script, tiny_encoder, tmp_path, monkeypatch):
@@ -53,7 +54,9 @@ def test_cross_validation_resumes_by_fold_and_refuses_other_settings(script, tin
 def test_thresholds_come_from_validation_whatever_the_test_labels_are(script, tiny_encoder, tmp_path):
     recipe = toy_recipe(tiny_encoder, tmp_path, max_steps=5)
     scores = [
-        script("cross_validate").run_fold(replace(recipe, test=test, output_dir=tmp_path / name))["test"]["given_events"]
+        script("cross_validate").run_fold(replace(recipe, test=test, output_dir=tmp_path / name))["test"][
+            "given_events"
+        ]
         for name, test in {"one": recipe.test, "other": recipe.train}.items()
     ]
     assert scores[0]["gold"] != scores[1]["gold"] and scores[0]["threshold"] == scores[1]["threshold"]

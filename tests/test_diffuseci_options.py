@@ -38,16 +38,23 @@ def test_related_pairs_learn_a_link_that_only_a_chain_shows():
     assert torch.equal(logits.argmax(-1), gold) and 0 < gold[2::3].sum() < 32
 
 
-def test_related_pairs_do_not_reach_across_the_documents_of_a_batch(tiny_encoder):
-    model, collator = build(tiny_encoder, related_pairs=True)
+def test_related_pairs_and_cue_words_do_not_reach_across_the_documents_of_a_batch(tiny_encoder):
+    model, collator = build(tiny_encoder, related_pairs=True, cue_words=True, event_dropout=0.5)
     documents = [*toy_documents(1, 0, sentences=1), marked("A [fire]."), *toy_documents(2, 1, sentences=6)]
     alone = [model.eval()(**collator([document])).logits for document in documents]
     torch.testing.assert_close(model(**collator(documents)).logits, torch.cat(alone), atol=1e-4, rtol=0)
 
 
+def test_event_dropout_hides_whole_events_and_only_in_training(tiny_encoder):
+    model, collator = build(tiny_encoder, event_dropout=1.0)
+    batch, weight = collator(toy_documents(2, 0)), model.pair_features.roles.weight
+    assert not torch.autograd.grad(model.train()(**batch).loss, weight)[0].any()
+    assert torch.autograd.grad(model.eval()(**batch).loss, weight)[0].any()
+
+
 @pytest.mark.parametrize("generator", ["transformer", "feed_forward", "none"])
 def test_each_ablation_learns_and_loads(tiny_encoder, tmp_path, generator):
-    settings = {**SMALL_HEADS, "label_generator": generator, "related_pairs": True}
+    settings = {**SMALL_HEADS, "label_generator": generator, "related_pairs": True, "cue_words": True}
     recipe = toy_recipe(tiny_encoder, tmp_path, model=settings, max_steps=160, eval_steps=80)
     assert train_causality(recipe)["test"]["given_events"]["directed_f1"] > 0.9
     pipe = pipeline("event-causality", model=recipe.output_dir)

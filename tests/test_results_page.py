@@ -1,7 +1,3 @@
-import runpy
-from pathlib import Path
-
-
-def test_the_results_page_shows_the_result_files():
-    script = runpy.run_path(str(Path(__file__).parents[1] / "recipes/results_page.py"))
-    assert script["filled_page"]() == script["PAGE"].read_text("utf-8"), "run python recipes/results_page.py"
+def test_the_results_page_shows_the_result_files(script):
+    page = script("results_page")
+    assert page.filled_page() == page.PAGE.read_text("utf-8"), "run python recipes/results_page.py"

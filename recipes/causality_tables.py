@@ -1,0 +1,202 @@
+"""The results page's tables of causal links."""
+
+import statistics
+from typing import Any
+
+from result_files import Rows, load, percent
+
+from hf_eventdiff.metrics.causality import calibration_error
+
+LANGUAGES = {"en": "English", "da": "Danish", "es": "Spanish", "tr": "Turkish", "ur": "Urdu"}
+METHODS = {"given_events": "**ours**", "no_denoiser": "no denoiser", "same_sentence_rule": "same-sentence rule"}
+FOLD_RUNS = {"esl-shuffled": "ESL, shuffled", "esl-topic": "ESL, by topic", "ctb": "CTB"}
+MAIN_SCORES = ("precision", "recall", "f1", "directed_f1")
+# From the DiffusECI paper. Table 1: F1, then within and across sentences.
+PUBLISHED_BY_FOLDS = {"esl-shuffled": (63.5, 71.4, 60.9), "ctb": (75.4, "", "")}
+# Table 2, then Table 4 up to 15 words apart and beyond.
+PUBLISHED_ON_MECI = {
+    "en": (69.2, 71.6, 46.8),
+    "da": (47.4, 55.0, 41.4),
+    "es": (55.8, 62.9, 40.0),
+    "tr": (58.7, 65.8, 43.9),
+    "ur": (55.2, 56.9, 38.3),
+}
+# Table 3.
+ABLATIONS = {
+    "esl-topic-none": ("Encoder only", "none", 42.2),
+    "esl-topic-feed-forward": ("FF", "feed_forward", 56.5),
+    "esl-topic-transformer": ("TRANS", "transformer", 57.7),
+    "esl-topic": ("No-Event (our default)", "diffusion", 58.7),
+}
+PAPER_RUNS = {
+    "paper-small": "As published",
+    "paper-small-generated": "Classifier trained on generated representations",
+}
+
+
+def by_fold(run: str, method: str = "given_events") -> list[dict[str, Any]]:
+    results = load(run)
+    if len(results["folds"]) != results["num_folds"]:
+        raise SystemExit(f"{run} is unfinished. Run recipes/cross_validate.py again.")
+    return [fold["test"][method] for fold in results["folds"]]
+
+
+def by_language(protocol: str, method: str = "given_events") -> list[dict[str, Any]]:
+    return [load("meci-causality-multilingual")["languages"][code][protocol][method] for code in LANGUAGES]
+
+
+def pooled(parts: list[dict[str, Any]]) -> dict[str, float]:
+    """Scores from the sums of the parts' counts."""
+
+    def total(*names: str) -> int:
+        return sum(part[name] for part in parts for name in names)
+
+    return {
+        "precision": total("correct") / total("predicted"),
+        "recall": total("correct") / total("gold"),
+        "directed_f1": 2 * total("directed_correct") / total("gold", "predicted"),
+    } | {
+        f"{group}f1": 2 * total(f"{group}correct") / max(1, total(f"{group}gold", f"{group}predicted"))
+        for group in ("", "intra_", "inter_", "near_", "far_")
+    }
+
+
+def mean(parts: list[dict[str, Any]], name: str) -> str:
+    return f"{100 * statistics.mean(part[name] for part in parts):.1f}"
+
+
+def spread(folds: list[dict[str, Any]]) -> str:
+    return f"{100 * statistics.stdev(fold['f1'] for fold in folds):.1f}"
+
+
+def bounds(scores: dict[str, Any]) -> str:
+    return " to ".join(f"{100 * bound:.0f}" for bound in scores["interval"])
+
+
+def miscalibration(parts: list[dict[str, Any]]) -> str:
+    return f"{100 * calibration_error(*(part['calibration'] for part in parts)):.1f}"
+
+
+def cross_validation() -> Rows:
+    yield "Data", "Method", "P", "R", "F1", "Directed", "Intra", "Inter", "SD of F1 over folds"
+    for run, title in FOLD_RUNS.items():
+        for method, name in METHODS.items():
+            folds = by_fold(run, method)
+            groups = percent(pooled(folds), "intra_f1", "inter_f1") if run.startswith("esl") else ("", "")
+            yield title, name, *percent(pooled(folds), *MAIN_SCORES), *groups, spread(folds)
+        if run in PUBLISHED_BY_FOLDS:
+            f1, *groups = PUBLISHED_BY_FOLDS[run]
+            yield title, "DiffusECI, as published", "", "", f1, "", *groups, ""
+
+
+def meci(protocol: str) -> Rows:
+    listed = protocol == "listed"
+    last = ["Published"] if listed else ["Raw text", "Raw text, directed", "Triggers"]
+    yield "Language", "P", "R", "F1", "Directed", "95% interval of F1", "No denoiser", "Same-sentence rule", *last
+    ours, *others = (by_language(protocol, method) for method in METHODS)
+    columns = [(others[0], "f1"), (others[1], "f1")]
+    if not listed:
+        columns += [(by_language(protocol, "raw_text"), name) for name in ("f1", "directed_f1", "trigger_f1")]
+    for row, (code, title) in enumerate(LANGUAGES.items()):
+        cells = [cell for parts, name in columns for cell in percent(parts[row], name)]
+        yield title, *percent(ours[row], *MAIN_SCORES), bounds(ours[row]), *cells, *PUBLISHED_ON_MECI[code][:listed]
+    published = [f"{statistics.mean(row[0] for row in PUBLISHED_ON_MECI.values()):.1f}"] * listed
+    yield "Mean", *(mean(ours, name) for name in MAIN_SCORES), "", *(mean(*column) for column in columns), *published
+
+
+def distance() -> Rows:
+    yield "F1, ≤ 15 words / > 15", "Ours", "No denoiser", "Same-sentence rule", "Published"
+    for row, (code, title) in enumerate(LANGUAGES.items()):
+        cells = [percent(by_language("listed", method)[row], "near_f1", "far_f1") for method in METHODS]
+        yield title, *(" / ".join(map(str, cell)) for cell in [*cells, PUBLISHED_ON_MECI[code][1:]])
+
+
+def causality_ablations() -> Rows:
+    yield "Variant", "`label_generator`", "F1", "Intra", "Inter", "SD", "AP", "Calibration error", "Published F1"
+    for run, (title, setting, published) in ABLATIONS.items():
+        folds = by_fold(run)
+        scores = percent(pooled(folds), "f1", "intra_f1", "inter_f1")
+        yield (
+            title,
+            f"`{setting}`",
+            *scores,
+            spread(folds),
+            mean(folds, "average_precision"),
+            miscalibration(folds),
+            published,
+        )
+
+
+def calibration() -> Rows:
+    methods = ("no_denoiser", "given_events", "several_samples")
+    yield "Calibration error / AP", "No denoiser", "One sample", "Eight samples"
+    runs = {title: [by_fold(run, method) for method in methods] for run, title in FOLD_RUNS.items()}
+    runs["MECI, `causality-multilingual`"] = [by_language("all-pairs", method) for method in methods]
+    for title, cells in runs.items():
+        yield title, *(f"{miscalibration(parts)} / {mean(parts, 'average_precision')}" for parts in cells)
+
+
+def paper_preset() -> Rows:
+    yield "Variant", "P", "R", "F1", "AP"
+    for run, title in PAPER_RUNS.items():
+        results = load(run)
+        scores = percent(results["validation"]["given_events"], "precision", "recall", "f1")
+        yield title, *scores, *percent(results["training"]["best"], "average_precision")
+    yield "Same-sentence rule", *percent(results["validation"]["same_sentence_rule"], "precision", "recall", "f1"), ""
+
+
+def causality() -> Rows:
+    results = load("causality-en")
+    yield "Data", "Method", "P", "R", "F1", "Directed", "Intra", "Inter", "≤ 15 words", "> 15", "Triggers"
+    names = ("precision", "recall", "f1", "directed_f1", "intra_f1", "inter_f1", "near_f1", "far_f1")
+    results["meci_test_all_pairs"]["given_events,_no_denoiser"] = results["meci_test_without_denoiser"]
+    del results["meci_test_listed"]["raw_text"]  # Listed rows exist only for the labelled events.
+    titles = {"meci_test_all_pairs": "MECI, all pairs", "meci_test_listed": "MECI, listed rows"}
+    for key, title in (titles | {"esl_topics_37_41": "ESL topics 37, 41"}).items():
+        for method, scores in sorted(results[key].items()):
+            triggers = percent(scores, "trigger_f1") if method == "raw_text" else [""]
+            yield title, method.replace("_", " "), *percent(scores, *names), *triggers
+
+
+def sentences() -> Rows:
+    yield "Wording", "Texts", "Stated link found, right direction", "Found reversed", "Texts given any link"
+    for category, row in load("causality-en")["sentences_check"].items():
+        found = (row.get(name, "") for name in ("right_direction", "wrong_direction"))
+        yield category.replace("_", " "), row["texts"], *found, row["texts_given_a_link"]
+
+
+def causality_speed() -> Rows:
+    runs = [load(name) for name in ("benchmark-causality", "benchmark-causality-multilingual")]
+
+    def column(run: dict[str, Any]) -> dict[str, str]:
+        short, long = run["cases"]["documents"], run["cases"]["one_long_text"]
+        tenth, whole = run["long_texts"]
+        return {
+            "Words a second": f"{short['words'] / short['pipeline_seconds']:.0f}",
+            "Time against the bare encoder: documents / one long text": f"{short['ratio']:.2f} / {long['ratio']:.2f}",
+            "Speed-up from int8: the same": f"{short['int8_speed_up']:.2f} / {long['int8_speed_up']:.2f}",
+            "F1 on MECI English dev: float32 / int8": " / ".join(percent(run["f1"], "float32", "int8")),
+            "Speed-up over the `paper` preset": f"{run['paper']['speed_up']:,.0f}",
+            f"Time for {whole['words']:,} words against {tenth['words']:,}": f"{whole['seconds'] / tenth['seconds']:.1f}",
+            f"Peak memory for {whole['words']:,} words (GB)": f"{whole['peak_bytes'] / 1e9:.2f}",
+        }
+
+    columns = [column(run) for run in runs]
+    yield "", *(f"`{run['model']}`" for run in runs)
+    yield from ((title, *(cells[title] for cells in columns)) for title in columns[0])
+
+
+def nli() -> Rows:
+    yield "Method", "P", "R", "F1", "Directed", "95% interval of F1", "Seconds"
+    titles = {"given_events": "`causality-en`", "nli": "zero-shot NLI", "same_sentence_rule": "same-sentence rule"}
+    for method, title in titles.items():
+        scores = load("nli")["methods"][method]
+        yield title, *percent(scores, *MAIN_SCORES), bounds(scores), f"{scores['seconds']:.1f}"
+
+
+def fine_tuning() -> Rows:
+    results = load("fine-tuning")
+    yield "Model", "P", "R", "F1", "Directed", "Average precision"
+    for name in ("same_sentence_rule", "bundled", "fine_tuned"):
+        ranked = percent(results[name], "average_precision") if name != "same_sentence_rule" else [""]
+        yield name.replace("_", " "), *percent(results[name], "precision", "recall", "f1", "directed_f1"), *ranked
