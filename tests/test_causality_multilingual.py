@@ -17,9 +17,9 @@ FOLDER = Path(hf_eventdiff.pretrained("causality-multilingual"))
 # Two model-written sentences, and a word of the cause and of the effect that the second states.
 TEXTS = {
     "en": ("The town is small. The earthquake caused a fire.", "earthquake", "fire"),
-    "da": ("Byen er lille. Jordskælvet forårsagede en brand.", "Jordskælvet", "brand"),
+    "da": ("Byen er lille. Toget blev aflyst på grund af stormen.", "stormen", "aflyst"),
     "es": ("El pueblo es pequeño. El terremoto provocó un incendio.", "terremoto", "incendio"),
-    "tr": ("Kasaba küçüktür. Deprem nedeniyle 20 kişi öldü.", "Deprem", "öldü"),
+    "tr": ("Kasaba küçüktür. Deprem sonucunda 20 kişi öldü.", "Deprem", "öldü"),
     "ur": ("قصبہ چھوٹا ہے۔ زلزلے کی وجہ سے 20 افراد ہلاک ہو گئے۔", "زلزلے", "ہلاک"),
 }
 
