@@ -171,13 +171,14 @@ def causality_speed() -> Rows:
     def column(run: dict[str, Any]) -> dict[str, str]:
         short, long = run["cases"]["documents"], run["cases"]["one_long_text"]
         tenth, whole = run["long_texts"]
+        growth = whole["seconds"] / tenth["seconds"]
         return {
             "Words a second": f"{short['words'] / short['pipeline_seconds']:.0f}",
             "Time against the bare encoder: documents / one long text": f"{short['ratio']:.2f} / {long['ratio']:.2f}",
             "Speed-up from int8: the same": f"{short['int8_speed_up']:.2f} / {long['int8_speed_up']:.2f}",
             "F1 on MECI English dev: float32 / int8": " / ".join(percent(run["f1"], "float32", "int8")),
             "Speed-up over the `paper` preset": f"{run['paper']['speed_up']:,.0f}",
-            f"Time for {whole['words']:,} words against {tenth['words']:,}": f"{whole['seconds'] / tenth['seconds']:.1f}",
+            f"Time for {whole['words']:,} words against {tenth['words']:,}": f"{growth:.1f}",
             f"Peak memory for {whole['words']:,} words (GB)": f"{whole['peak_bytes'] / 1e9:.2f}",
         }
 
