@@ -8,7 +8,7 @@ demo: .venv/.package
 	@$(BIN)/eventdiff causality examples/storm.txt --format text
 
 test: .venv/.tests
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 test-install:
 	PYTHON=$(PYTHON) tests/check_install.sh

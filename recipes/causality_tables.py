@@ -12,7 +12,7 @@ METHODS = {"given_events": "**ours**", "no_denoiser": "no denoiser", "same_sente
 FOLD_RUNS = {"esl-shuffled": "ESL, shuffled", "esl-topic": "ESL, by topic", "ctb": "CTB"}
 MAIN_SCORES = ("precision", "recall", "f1", "directed_f1")
 # From the DiffusECI paper. Table 1: F1, then within and across sentences.
-PUBLISHED_BY_FOLDS = {"esl-shuffled": (63.5, 71.4, 60.9), "ctb": (75.4, "", "")}
+PUBLISHED_BY_FOLDS: dict[str, tuple[Any, ...]] = {"esl-shuffled": (63.5, 71.4, 60.9), "ctb": (75.4, "", "")}
 # Table 2, then Table 4 up to 15 words apart and beyond.
 PUBLISHED_ON_MECI = {
     "en": (69.2, 71.6, 46.8),

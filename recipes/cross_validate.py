@@ -45,7 +45,9 @@ def run_fold(recipe: CausalityRecipe) -> dict[str, Any]:
 
 def cross_validate(recipe: CausalityRecipe, file: Path) -> None:
     settings = {name: value for name, value in recipe.portable().items() if name != "fold"}
-    results = json.loads(file.read_text("utf-8")) if file.exists() else {"recipe": settings, "folds": []}
+    results: dict[str, Any] = (
+        json.loads(file.read_text("utf-8")) if file.exists() else {"recipe": settings, "folds": []}
+    )
     if changed := sorted(name for name, value in results["recipe"].items() if settings.get(name) != value):
         raise InputError(f"{file} is from a run that differs in {', '.join(changed)}. Choose another output_dir.")
     num_folds = count_folds(recipe)

@@ -98,9 +98,11 @@ def _session(arrays: dict[str, np.ndarray]) -> Any:
         make_node("Mul", ["sums", "token_scales"], ["products"]),
         make_node("Add", ["products", "bias"], ["outputs"]),
     ]
-    ends = ([make_tensor_value_info(name, onnx.TensorProto.FLOAT, [None, None])] for name in ("inputs", "outputs"))
+    rows_in, rows_out = (
+        make_tensor_value_info(name, onnx.TensorProto.FLOAT, [None, None]) for name in ("inputs", "outputs")
+    )
     values = [onnx.numpy_helper.from_array(np.asarray(value), name) for name, value in (arrays | constants).items()]
-    graph = make_graph(nodes, "linear", *ends, initializer=values)
+    graph = make_graph(nodes, "linear", [rows_in], [rows_out], initializer=values)
     model = make_model(graph, ir_version=9, opset_imports=[make_opsetid("", 17), make_opsetid("com.microsoft", 1)])
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
