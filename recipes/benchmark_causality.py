@@ -127,7 +127,7 @@ def peak_bytes() -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", default="meci-en", help="a corpus or a labelled file")
-    parser.add_argument("--documents", type=int, default=24)
+    parser.add_argument("--documents", type=int, default=12)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--long-words", type=int, default=100_000, help="the length of the longest text; 0 for none")
     parser.add_argument("--output", default=Path(__file__).parent / "results/benchmark-causality.json")

@@ -46,7 +46,7 @@ def entailed_links(nli: Pipeline, document: Document) -> Document:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nli", default="facebook/bart-large-mnli")
-    parser.add_argument("--documents", type=int, default=10, help="test documents; half as many set NLI's threshold")
+    parser.add_argument("--documents", type=int, default=8, help="test documents; half as many set NLI's threshold")
     parser.add_argument("--output", default=Path(__file__).parent / "results/nli.json")
     add_model_arguments(parser)
     args = parser.parse_args()
