@@ -30,9 +30,9 @@ from hf_eventdiff.pipelines import EventCausalityPipeline
 from hf_eventdiff.pipelines.evaluation import predict
 from hf_eventdiff.training.provenance import describe_environment
 
-# They share the passes of the denoiser, as they would in a whole run.
-EVENTS_OF_SAMPLED_DOCUMENT = 3
-SAMPLED_DOCUMENTS = 8
+# Enough pairs to fill the passes of the denoiser, as a whole run would.
+EVENTS_OF_SAMPLED_DOCUMENT = 6
+SAMPLED_DOCUMENTS = 2
 
 
 def bare_pass(encoder: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, texts: list[str]) -> Callable[[], None]:
