@@ -166,25 +166,16 @@ def sentences() -> Rows:
 
 
 def causality_speed() -> Rows:
-    runs = [load(name) for name in ("benchmark-causality", "benchmark-causality-multilingual")]
-
-    def column(run: dict[str, Any]) -> dict[str, str]:
-        short, long = run["cases"]["documents"], run["cases"]["one_long_text"]
-        tenth, whole = run["long_texts"]
-        growth = whole["seconds"] / tenth["seconds"]
-        return {
-            "Words a second": f"{short['words'] / short['pipeline_seconds']:.0f}",
-            "Time against the bare encoder: documents / one long text": f"{short['ratio']:.2f} / {long['ratio']:.2f}",
-            "Speed-up from int8: the same": f"{short['int8_speed_up']:.2f} / {long['int8_speed_up']:.2f}",
-            "F1 on MECI English dev: float32 / int8": " / ".join(percent(run["f1"], "float32", "int8")),
-            "Speed-up over the `paper` preset": f"{run['paper']['speed_up']:,.0f}",
-            f"Time for {whole['words']:,} words against {tenth['words']:,}": f"{growth:.1f}",
-            f"Peak memory for {whole['words']:,} words (GB)": f"{whole['peak_bytes'] / 1e9:.2f}",
-        }
-
-    columns = [column(run) for run in runs]
-    yield "", *(f"`{run['model']}`" for run in runs)
-    yield from ((title, *(cells[title] for cells in columns)) for title in columns[0])
+    run = load("benchmark-causality")
+    cases, (tenth, whole) = run["cases"].values(), run["long_texts"]
+    yield "Measure", f"`{run['model']}`"
+    for title, name in {"Time against the bare encoder": "ratio", "Speed-up from int8": "int8_speed_up"}.items():
+        yield f"{title}: documents / one long text", " / ".join(f"{case[name]:.2f}" for case in cases)
+    yield "F1 on MECI English dev: float32 / int8", " / ".join(percent(run["f1"], "float32", "int8"))
+    yield "Speed-up over the `paper` preset", f"{run['paper']['speed_up']:,.0f}"
+    yield f"Seconds for {whole['words']:,} words", f"{whole['seconds']:.0f}"
+    yield f"That time against {tenth['words']:,} words", f"{whole['seconds'] / tenth['seconds']:.1f}"
+    yield f"Peak memory for {whole['words']:,} words (GB)", f"{whole['peak_bytes'] / 1e9:.2f}"
 
 
 def nli() -> Rows:
