@@ -32,7 +32,9 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--model", default="causality-en", help="a bundled name, a folder or a Hub id (%(default)s)")
     for name, (kind, description) in _OPTIONS.items():
         group.add_argument(f"--{name.replace('_', '-')}", type=kind, help=description)
-    group.add_argument("--int8", action="store_true", default=None, help="run faster on a CPU, in 8-bit integers")
+    group.add_argument(
+        "--int8", action="store_true", default=None, help="use 8-bit integers: faster on one CPU thread"
+    )
 
 
 def find_model(name: str) -> str:
