@@ -34,7 +34,7 @@ def predict_each_way(pipe: EventCausalityPipeline, documents: list[Document]) ->
     predictions = {"given_events": predict(pipe, documents, threshold=lowest)}
     if pipe.model.reads_documents and pipe.model.config.label_generator == "diffusion":
         predictions["several_samples"] = predict(pipe, documents, threshold=lowest, num_samples=SEVERAL_SAMPLES)
-        with _without_denoiser(pipe):
+        with without_denoiser(pipe):
             predictions["no_denoiser"] = predict(pipe, documents, threshold=lowest)
     return predictions
 
@@ -84,7 +84,7 @@ def _break_even(predictions: list[Document], num_links: int) -> float:
 
 
 @contextmanager
-def _without_denoiser(pipe: EventCausalityPipeline) -> Iterator[None]:
+def without_denoiser(pipe: EventCausalityPipeline) -> Iterator[None]:
     config = pipe.model.config
     usual, config.filter_threshold = config.filter_threshold, 2.0  # No pair passes.
     try:

@@ -5,6 +5,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
+from comparison import without_denoiser
+
 from hf_eventdiff.cli.errors import plain_errors
 from hf_eventdiff.cli.model_options import add_model_arguments, load_pipeline
 from hf_eventdiff.data.documents import Document
@@ -60,10 +62,9 @@ def main() -> None:
         results["sentences_check"] = score_sentences(pipe, RECIPES / "data/sentences_check.jsonl")
         results["meci_test_all_pairs"] = evaluate_causality(pipe, load_labelled("meci-en", "test"))
         results["meci_test_listed"] = evaluate_causality(pipe, load_labelled("meci-en", "test", "listed"))
-        pipe.model.config.filter_threshold, usual = 2.0, pipe.model.config.filter_threshold  # No pair passes.
         documents = load_labelled("meci-en", "test")
-        results["meci_test_without_denoiser"] = score_causality(predict(pipe, documents), documents)
-        pipe.model.config.filter_threshold = usual
+        with without_denoiser(pipe):
+            results["meci_test_without_denoiser"] = score_causality(predict(pipe, documents), documents)
         results["esl_topics_37_41"] = evaluate_causality(pipe, load_labelled("esl", "validation"))
     write_json(args.output, results)
 

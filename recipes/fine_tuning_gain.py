@@ -4,6 +4,7 @@ import argparse
 import json
 from pathlib import Path
 
+from comparison import above
 from transformers import pipeline
 
 from hf_eventdiff import cli, pretrained
@@ -34,9 +35,7 @@ def main() -> None:
     for name, model in {"bundled": pretrained("causality-en"), "fine_tuned": str(tuned)}.items():
         pipe = pipeline("event-causality", model=model)
         ranked, threshold = predict(pipe, test, threshold=LOWEST_RANKED_SCORE), pipe.model.config.threshold
-        kept = [
-            {**one, "relations": [link for link in one["relations"] if link["score"] >= threshold]} for one in ranked
-        ]
+        kept = above(threshold, ranked)
         precision = fit_threshold(ranked, test)["average_precision"]
         scores[name] = {"threshold": threshold, "average_precision": precision, **score_causality(kept, test)}
     training = json.loads((tuned / "results.json").read_text())["training"]

@@ -2,7 +2,6 @@
 
 import doctest
 import json
-import runpy
 from pathlib import Path
 
 import pytest
@@ -100,8 +99,8 @@ def test_the_reported_scores_are_this_models(english, corpora_dir):
         assert bar <= measured[setting][score] == pytest.approx(reported[setting][score], abs=0.005)
 
 
-def test_plain_links_are_found_and_unrelated_texts_are_left_alone(english):
-    score_sentences = runpy.run_path(str(ROOT / "recipes/evaluate_causality_en.py"))["score_sentences"]
+def test_plain_links_are_found_and_unrelated_texts_are_left_alone(english, script):
+    score_sentences = script("evaluate_causality_en").score_sentences
     counts = score_sentences(english, ROOT / "recipes/data/sentences_check.jsonl")
     right, stated = (sum(row[name] for row in counts.values()) for name in ("right_direction", "stated_links"))
     assert (
