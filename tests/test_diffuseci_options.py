@@ -1,5 +1,7 @@
 """The second look at related pairs, the paper's ablations, the frozen-block cache and int8."""
 
+import threading
+
 import pytest
 import torch
 from test_causality_pipeline import assert_same, links
@@ -8,7 +10,7 @@ from toy_causality import SMALL_HEADS, marked, toy_documents, toy_recipe
 from transformers import pipeline
 
 from hf_eventdiff import InputError
-from hf_eventdiff.models.diffuseci import DiffusECIConfig, frozen_blocks
+from hf_eventdiff.models.diffuseci import DiffusECIConfig, encoding, frozen_blocks
 from hf_eventdiff.models.diffuseci.labels import CLASS_SENTENCES, pair_loss
 from hf_eventdiff.models.diffuseci.related_pairs import NOTE_SIZE, RelatedPairs
 from hf_eventdiff.training.causality import DataSource, _examples, train_causality
@@ -143,3 +145,31 @@ def test_int8_finds_the_same_links_whatever_shares_the_batch(toy_run, tmp_path):
         assert_same(together, int8(text))
     with pytest.raises(InputError, match="int8 model cannot be saved"):
         int8.save_pretrained(tmp_path)
+
+
+def test_int8_shares_windows_between_threads_and_gives_the_threads_back(toy_run):
+    pipe = pipeline("event-causality", model=toy_run[0], int8=True)
+    alone, seen = pipe(LONG_TEXT * 4), set()
+    pipe.model.encoder.register_forward_hook(lambda *_: seen.add((threading.get_ident(), torch.get_num_threads())))
+    torch.set_num_threads(2)
+    try:
+        assert_same(pipe(LONG_TEXT * 4), alone)
+        assert torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(1)
+    assert [count for _, count in seen] == [1, 1]
+
+
+def test_a_long_text_is_kept_in_half_the_memory_with_the_same_links(toy_run, monkeypatch):
+    pipe = pipeline("event-causality", model=toy_run[0])
+    sizes, score = [], pipe.model.score
+
+    def measured(encoded, *args, **kwargs):
+        sizes.append(encoded.hidden.nbytes + encoded.attention.nbytes)
+        return score(encoded, *args, **kwargs)
+
+    monkeypatch.setattr(pipe.model, "score", measured)
+    exact = pipe(LONG_TEXT)["relations"]
+    monkeypatch.setattr(encoding, "MOST_FLOAT32_TOKENS", 100)
+    assert exact and pipe(LONG_TEXT)["relations"] == [pytest.approx(link, abs=1e-3) for link in exact]
+    assert sizes[0] == 2 * sizes[1]

@@ -33,7 +33,7 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     for name, (kind, description) in _OPTIONS.items():
         group.add_argument(f"--{name.replace('_', '-')}", type=kind, help=description)
     group.add_argument(
-        "--int8", action="store_true", default=None, help="use 8-bit integers: faster on one CPU thread"
+        "--int8", action="store_true", default=None, help="use 8-bit integers, which are faster on a CPU"
     )
 
 

@@ -168,7 +168,7 @@ class EventCausalityPipeline(Pipeline):
             **inputs, events=given, trigger_threshold=trigger_threshold if must_find else None
         )
 
-        tags = self.model.tag(encoding.hidden).float().softmax(-1).cpu()
+        tags = encoding.of_each_token(self.model.tag).float().softmax(-1).cpu()
         found = [
             decode_triggers(tags[offset:][tokens.word_starts[:-1]], tokens.word_sentences, trigger_threshold)
             if tokens.events is None

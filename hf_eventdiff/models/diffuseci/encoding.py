@@ -7,8 +7,11 @@ import torch
 from transformers import PreTrainedModel
 
 from .frozen_blocks import FrozenBlockCache
+from .int8 import is_quantized, map_on_threads
 
 TOKENS_PER_PASS = 1024
+# Beyond this, what a prediction keeps of the encoder's output would outgrow the encoder, so it is kept in float16.
+MOST_FLOAT32_TOKENS = 32_768
 
 
 @dataclass
@@ -23,6 +26,7 @@ class Encoding:
             every head's attention from one to the other. Row 0 is zeros. Shape `(rows, layers * heads)`.
         slots: The rank of each position among its window's anchors, or -1. Shape `(windows, length)`.
         first_rows: The row at which each window's square starts.
+        dtype: The type to compute in. `hidden` and `attention` may be stored in a smaller one.
     """
 
     hidden: torch.Tensor
@@ -31,6 +35,15 @@ class Encoding:
     attention: torch.Tensor
     slots: torch.Tensor
     first_rows: torch.Tensor
+    dtype: torch.dtype = torch.float32
+
+    def vectors(self, tokens: torch.Tensor) -> torch.Tensor:
+        return self.hidden[tokens].to(self.dtype)
+
+    def of_each_token(self, layer: Callable[[torch.Tensor], torch.Tensor]) -> torch.Tensor:
+        if self.hidden.dtype == self.dtype:
+            return layer(self.hidden)
+        return torch.cat([layer(part.to(self.dtype)) for part in self.hidden.split(TOKENS_PER_PASS)])
 
     def attention_between(self, earlier: torch.Tensor, later: torch.Tensor) -> torch.Tensor:
         """Attention in both directions between two tokens, or zeros if the later one's window lacks the earlier."""
@@ -39,7 +52,7 @@ class Encoding:
         first, second = self.slots[window, (position - later + earlier).clamp(min=0)], self.slots[window, position]
         side, seen = self.slots.amax(1)[window] + 1, (first >= 0) & (second >= 0)
         rows = self.first_rows[window, None] + torch.stack([first * side + second, second * side + first], dim=1)
-        return self.attention[rows * seen[:, None]].flatten(1)
+        return self.attention[rows * seen[:, None]].flatten(1).to(self.dtype)
 
 
 def encode_windows(
@@ -61,45 +74,57 @@ def encode_windows(
     """
     config = encoder.config
     windows, positions, _ = tokens.unbind(-1)
-    zeros = torch.zeros((), dtype=encoder.dtype, device=input_ids.device)
+    compact = len(tokens) > MOST_FLOAT32_TOKENS and encoder.dtype == torch.float32 and not torch.is_grad_enabled()
+    zeros = torch.zeros((), dtype=torch.float16 if compact else encoder.dtype, device=input_ids.device)
     hidden = zeros.new_zeros(len(tokens), config.hidden_size * (2 if middle_layer else 1))
     attention = [zeros.new_zeros(1, config.num_hidden_layers * config.num_attention_heads)]
     slots, first_rows = torch.full_like(input_ids, -1), input_ids.new_zeros(len(input_ids))
     layers = [config.num_hidden_layers] + ([round(middle_layer * config.num_hidden_layers)] if middle_layer else [])
-    num_rows = 1
-    for group, length in _groups_of_like_length(attention_mask.sum(1)):
+    lengths = attention_mask.sum(1)
+
+    def run(group: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        """The token vectors of some windows and, if wanted, their anchors and the attention between those."""
+        length = int(lengths[group[0]])
         ids, mask = input_ids[group, :length], attention_mask[group, :length]
         eligible = mask.bool().index_fill(1, group.new_zeros(1), False)
         if cache and find_anchors:
             anchors = find_anchors(group, ids) & eligible
             outputs, between = cache(ids, mask, anchors, layers)
-            states = torch.cat(outputs, dim=-1)
-        else:
-            wanted = {"output_attentions": find_anchors is not None, "output_hidden_states": bool(middle_layer)}
-            output = encoder(ids, attention_mask=mask, **wanted)
-            states = torch.cat([output.last_hidden_state, *(output.hidden_states[layer] for layer in layers[1:])], -1)
-            if find_anchors:
-                anchors = find_anchors(group, states) & eligible
-                row, source, target = (anchors[:, :, None] & anchors[:, None, :]).nonzero(as_tuple=True)
-                between = torch.cat([layer[row, :, source, target] for layer in output.attentions], dim=1)
+            return torch.cat(outputs, dim=-1), anchors, between
+        wanted = {"output_attentions": find_anchors is not None, "output_hidden_states": bool(middle_layer)}
+        output = encoder(ids, attention_mask=mask, **wanted)
+        states = torch.cat([output.last_hidden_state, *(output.hidden_states[layer] for layer in layers[1:])], -1)
+        if not find_anchors:
+            return (states,)
+        anchors = find_anchors(group, states) & eligible
+        row, source, target = (anchors[:, :, None] & anchors[:, None, :]).nonzero(as_tuple=True)
+        return states, anchors, torch.cat([layer[row, :, source, target] for layer in output.attentions], dim=1)
+
+    threaded = is_quantized(encoder)
+    groups = list(_groups_of_like_length(lengths, TOKENS_PER_PASS // 4 if threaded else TOKENS_PER_PASS))
+    num_rows = 1
+    for group, (states, *marked) in zip(groups, (map_on_threads if threaded else map)(run, groups), strict=True):
         rank = torch.full_like(first_rows, -1).index_copy(0, group, torch.arange(len(group), device=group.device))
         here = rank[windows] >= 0
         hidden[here] = states[rank[windows[here]], positions[here]].to(hidden.dtype)
-        if find_anchors:
-            slots[group, :length] = anchors.cumsum(1) * anchors - 1
+        if marked:
+            anchors, between = marked
+            slots[group, : anchors.shape[1]] = anchors.cumsum(1) * anchors - 1
             sizes = anchors.sum(1) ** 2
             first_rows[group] = num_rows + sizes.cumsum(0) - sizes
             attention.append(between.to(hidden.dtype))
             num_rows += len(between)
-    return Encoding(hidden, tokens, input_ids[windows, positions], torch.cat(attention), slots, first_rows)
+    token_ids = input_ids[windows, positions]
+    return Encoding(hidden, tokens, token_ids, torch.cat(attention), slots, first_rows, encoder.dtype)
 
 
-def _groups_of_like_length(lengths: torch.Tensor) -> Iterator[tuple[torch.Tensor, int]]:
+def _groups_of_like_length(lengths: torch.Tensor, cpu_budget: int) -> Iterator[torch.Tensor]:
+    """The indices of windows to encode together, the longest first."""
     ordered, order = lengths.sort(descending=True, stable=True)
     sizes = ordered.tolist()
     # A CPU pays for every padding token, and is no faster on large batches. An accelerator is.
     on_cpu = lengths.device.type == "cpu"
-    budget, tolerated = (TOKENS_PER_PASS, 32) if on_cpu else (16 * TOKENS_PER_PASS, 16 * TOKENS_PER_PASS)
+    budget, tolerated = (cpu_budget, 32) if on_cpu else (16 * TOKENS_PER_PASS, 16 * TOKENS_PER_PASS)
     start = 0
     while start < len(sizes):
         end, padding = start + 1, 0
@@ -108,5 +133,5 @@ def _groups_of_like_length(lengths: torch.Tensor) -> Iterator[tuple[torch.Tensor
             if padding > tolerated:
                 break
             end += 1
-        yield order[start:end], sizes[start]
+        yield order[start:end]
         start = end

@@ -1,5 +1,7 @@
 """The encoder's linear layers in 8-bit integers, run by ONNX Runtime on a CPU."""
 
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -67,6 +69,21 @@ def is_quantized(encoder: nn.Module) -> bool:
     return any(isinstance(module, Int8Linear) for module in encoder.modules())
 
 
+def map_on_threads(work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator[Any]:
+    """`map` without gradients, on as many threads as torch has. Each item runs on one thread.
+
+    If PyTorch and ONNX Runtime each split every operation, the idle threads of one spin on the cores of the other.
+    """
+    num_threads = torch.get_num_threads()
+    pool = ThreadPoolExecutor(num_threads, initializer=torch.set_num_threads, initargs=(1,))
+    try:
+        torch.set_num_threads(1)
+        yield from pool.map(torch.no_grad()(work), items)
+    finally:
+        pool.shutdown(cancel_futures=True)
+        torch.set_num_threads(num_threads)
+
+
 def _session(arrays: dict[str, np.ndarray]) -> Any:
     try:
         import onnx
@@ -105,8 +122,7 @@ def _session(arrays: dict[str, np.ndarray]) -> Any:
     graph = make_graph(nodes, "linear", [rows_in], [rows_out], initializer=values)
     model = make_model(graph, ir_version=9, opset_imports=[make_opsetid("", 17), make_opsetid("com.microsoft", 1)])
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = torch.get_num_threads()
-    # Each layer has a session. Idle ones must hold neither a core nor memory.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.intra_op_num_threads = 1
+    # Each layer has a session, and idle ones must not hold memory.
     options.enable_cpu_mem_arena = False
     return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])

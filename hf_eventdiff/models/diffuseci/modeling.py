@@ -235,7 +235,7 @@ class DiffusECIForEventCausality(EventDiffModel):
             sentence_inputs: The gold label sentences, for training with `label_events`.
         """
         encoding = self.encode(input_ids, attention_mask, tokens, events)
-        trigger_logits = self.tag(encoding.hidden, token_styles) if self.reads_documents else None
+        trigger_logits = self.tag(encoding.hidden.to(encoding.dtype), token_styles) if self.reads_documents else None
         if labels is None:
             return EventCausalityOutput(None, self.score(encoding, events, pairs, pair_styles), trigger_logits)
 
@@ -353,7 +353,7 @@ class DiffusECIForEventCausality(EventDiffModel):
     def _describer(self, encoding: Encoding, events: torch.Tensor) -> Callable[..., torch.Tensor]:
         """A function from pairs and styles to the vectors that condition the denoiser: `(pairs, vectors, size)`."""
         if not self.reads_documents:
-            return lambda pairs, _: encoding.hidden[events[pairs, 0]]
+            return lambda pairs, _: encoding.vectors(events[pairs, 0])
         describe = self.pair_features(encoding, events, self.encoder.get_input_embeddings())
         return lambda pairs, styles: F.gelu(describe(pairs, styles))[:, None]
 

@@ -36,12 +36,12 @@ class PairFeatures(nn.Module):
     ) -> Callable[[torch.Tensor, torch.Tensor], torch.Tensor]:
         """Do the work for each event once. Returns a function from pairs and their styles to pair vectors."""
         starts, ends = events.unbind(-1)
-        vectors = encoding.hidden[events].mean(1)
+        vectors = (encoding.vectors(starts) + encoding.vectors(ends)) / 2
         shown = F.dropout(vectors.new_full((len(events), 1), self.event_scale), self.event_dropout, self.training)
         as_first, as_second, first_factor, second_factor = (self.roles(vectors) * shown).chunk(4, dim=-1)
         # Mentions of one event tend to share their links.
         likeness = [F.normalize(view, dim=-1) for view in (vectors, word_embeddings(encoding.token_ids[starts]))]
-        running = _running_sums(self.between(encoding.hidden))
+        running = _running_sums(encoding.of_each_token(self.between))
         cues = self.cue_words(encoding, word_embeddings) if self.cue_words else None
         sentences = encoding.tokens[starts, 2]
 
