@@ -2,6 +2,7 @@
 
 import heapq
 import logging
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -37,6 +38,22 @@ def predict_each_way(pipe: EventCausalityPipeline, documents: list[Document]) ->
         with without_denoiser(pipe):
             predictions["no_denoiser"] = predict(pipe, documents, threshold=lowest)
     return predictions
+
+
+def averaged(predictions: list[list[Document]]) -> list[Document]:
+    """Several models' predictions for the same events as one: each pair's mean score, in its stronger direction."""
+    documents = []
+    for versions in zip(*predictions, strict=True):
+        pairs = defaultdict(list)
+        for link in (link for version in versions for link in version["relations"]):
+            pairs[frozenset((link["cause"], link["effect"]))].append(link)
+        relations = [
+            max(links, key=lambda link: sum(other["score"] for other in links if other["cause"] == link["cause"]))
+            | {"score": sum(link["score"] for link in links) / len(versions)}
+            for links in pairs.values()
+        ]
+        documents.append({**versions[0], "relations": relations})
+    return documents
 
 
 def fit_thresholds(predictions: Predictions, references: list[Document], listed: bool = False) -> dict[str, float]:

@@ -1,16 +1,20 @@
 """Train and score every fold of a corpus: python recipes/cross_validate.py CONFIG.yaml [--field value]
 
+With `--num_models N`, each fold trains N models from successive seeds, and averages their scores and their thresholds.
+
 The scores go to recipes/results/NAME.json, where NAME is the last part of `output_dir`. A stopped run goes on from the
 folds in that file, and within a fold from its checkpoint.
 """
 
+import argparse
 import json
 import logging
 from dataclasses import replace
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
-from comparison import compare, encode_only_once, fit_thresholds, predict_each_way
+from comparison import averaged, compare, encode_only_once, fit_thresholds, predict_each_way
 
 from hf_eventdiff.cli.errors import plain_errors
 from hf_eventdiff.data.corpora import CORPORA
@@ -33,18 +37,29 @@ def count_folds(recipe: CausalityRecipe) -> int:
     return protocols[sources[0].protocol or recipe.protocol or next(iter(protocols))]
 
 
-def run_fold(recipe: CausalityRecipe) -> dict[str, Any]:
-    fitted = fit_causality(recipe, make_accelerator(recipe))
-    pipe, validation, test = fitted.pipe, fitted.documents["validation"], fitted.documents["test"]
-    if recipe.cache_dir:
-        encode_only_once(pipe, recipe.cache_dir)
-    thresholds = fit_thresholds(predict_each_way(pipe, validation), validation, recipe.protocol == "listed")
-    record = {name: fitted.results[name] for name in ("environment", "documents", "training")}
-    return record | {"test": compare(predict_each_way(pipe, test), test, thresholds)}
+def run_fold(recipe: CausalityRecipe, num_models: int = 1) -> dict[str, Any]:
+    runs, predictions, thresholds = [], [], []
+    for number in range(num_models):
+        # Without validation data, the seed also picks what is held out, so between them the models learn from all.
+        member = replace(recipe, seed=recipe.seed + number, output_dir=f"{recipe.output_dir}/model-{number}")
+        fitted = fit_causality(member, make_accelerator(member))
+        pipe, validation, test = fitted.pipe, fitted.documents["validation"], fitted.documents["test"]
+        if recipe.cache_dir:
+            encode_only_once(pipe, recipe.cache_dir)
+        thresholds.append(fit_thresholds(predict_each_way(pipe, validation), validation, recipe.protocol == "listed"))
+        predictions.append(predict_each_way(pipe, test))
+        alone = compare({"given_events": predictions[-1]["given_events"]}, test, thresholds[-1])["given_events"]
+        runs.append({name: fitted.results[name] for name in ("documents", "training")} | {"test": alone})
+    together = {way: averaged([some[way] for some in predictions]) for way in predictions[0]}
+    scores = compare(together, test, {way: mean(some[way] for some in thresholds) for way in together})
+    return {"environment": fitted.results["environment"], "models": runs, "test": scores}
 
 
-def cross_validate(recipe: CausalityRecipe, file: Path) -> None:
+def cross_validate(recipe: CausalityRecipe, file: Path, num_models: int = 1) -> None:
+    if num_models < 1:
+        raise InputError(f"num_models must be at least 1, got {num_models}.")
     settings = {name: value for name, value in recipe.portable().items() if name != "fold"}
+    settings["num_models"] = num_models
     results: dict[str, Any] = (
         json.loads(file.read_text("utf-8")) if file.exists() else {"recipe": settings, "folds": []}
     )
@@ -52,7 +67,8 @@ def cross_validate(recipe: CausalityRecipe, file: Path) -> None:
         raise InputError(f"{file} is from a run that differs in {', '.join(changed)}. Choose another output_dir.")
     num_folds = count_folds(recipe)
     for fold in range(len(results["folds"]), num_folds):
-        results["folds"].append(run_fold(replace(recipe, fold=fold, output_dir=f"{recipe.output_dir}/fold-{fold}")))
+        of_fold = replace(recipe, fold=fold, output_dir=f"{recipe.output_dir}/fold-{fold}")
+        results["folds"].append(run_fold(of_fold, num_models))
         write_json(file, results | {"num_folds": num_folds})
         logger.info("Fold %d: F1 %.1f.", fold, 100 * results["folds"][-1]["test"]["given_events"]["f1"])
     logger.info("%s holds all %d folds. To run them again, delete it and %s.", file, num_folds, recipe.output_dir)
@@ -60,5 +76,8 @@ def cross_validate(recipe: CausalityRecipe, file: Path) -> None:
 
 if __name__ == "__main__":
     with plain_errors():
-        chosen = CausalityRecipe.from_command_line()
-        cross_validate(chosen, RESULTS / f"{Path(chosen.output_dir).name}.json")
+        parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+        parser.add_argument("--num_models", "--num-models", type=int, default=1)
+        own, others = parser.parse_known_args()
+        chosen = CausalityRecipe.from_command_line(others)
+        cross_validate(chosen, RESULTS / f"{Path(chosen.output_dir).name}.json", own.num_models)

@@ -203,6 +203,8 @@ def fit_causality(recipe: CausalityRecipe, accelerator: Accelerator) -> FittedMo
     collator = DiffusECICollator(tokenizer, model.config)
     examples = [example for source, some in data["train"] for example in _examples(collator, source, some)]
     pipe = EventCausalityPipeline(model.to(accelerator.device), tokenizer, device=accelerator.device)
+    if model.config.standardize_vectors and not recipe.start_from:
+        model.fit_standardization(collator([one]) for one in random.Random(0).sample(examples, len(examples)))
 
     def validate() -> dict[str, float]:
         predictions = predict(pipe, documents["validation"], threshold=LOWEST_RANKED_SCORE)

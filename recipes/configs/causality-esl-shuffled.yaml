@@ -1,5 +1,5 @@
 # EventStoryLine by shuffled document, for cross_validate.py. The test documents share their topics with the training
-# documents, so a tenth of those picks the checkpoint and the threshold, and not topics 37 and 41.
+# documents, so a tenth of those sets the threshold, and not topics 37 and 41.
 output_dir: outputs/esl-shuffled
 protocol: shuffled
 train: [{source: esl, labelled_sentences_only: true}]
@@ -13,10 +13,15 @@ cache_dir: outputs/cache
 model:
   related_pairs: true
   cue_words: true
+  standardize_vectors: true
+  role_size: 64
   pair_size: 128
-  dropout: 0.3
+  dropout: 0.35
+  num_inference_steps: 1
   event_dropout: 0.2
   max_pair_distance: null
-num_train_epochs: 8
+num_train_epochs: 11
+eval_steps: 10000  # Keeps the last weights: so few documents would pick among checkpoints by chance.
+save_steps: 500
 learning_rate: 1e-3
 ema_decay: 0.99

@@ -1,4 +1,4 @@
-# EventStoryLine by topic, for cross_validate.py. Topics 37 and 41 pick the checkpoint and the threshold.
+# EventStoryLine by topic, for cross_validate.py. Topics 37 and 41 set the threshold.
 output_dir: outputs/esl-topic
 protocol: topic
 train: [{source: esl, labelled_sentences_only: true}]
@@ -12,10 +12,13 @@ cache_dir: outputs/cache
 model:
   related_pairs: true
   cue_words: true
+  standardize_vectors: true
+  role_size: 64
   pair_size: 128
   dropout: 0.3
   event_dropout: 0.2
   max_pair_distance: null
 num_train_epochs: 3
+eval_steps: 10000  # Keeps the last weights: so few documents would pick among checkpoints by chance.
 learning_rate: 1e-3
 ema_decay: 0.99

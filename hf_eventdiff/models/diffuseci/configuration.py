@@ -31,6 +31,10 @@ class DiffusECIConfig(EventDiffConfig):
             use style 0.
         pair_size: The width of a pair's vector and of the classifier.
         cue_words: Also describe a pair by the plain words around and between its events, where connectives stand.
+        standardize_vectors: Give each channel of the token vectors the same spread. See `fit_standardization`.
+        attention_network: Also read the encoder's attention between the events through a small network.
+        role_size: The width of each event's vectors as a cause and as an effect, whose product adds to a link's logit
+            whichever event comes first. `None` leaves them out.
         event_scale: The scale of the events' own vectors in a pair's. Below 1, a model learns more from their context.
         event_dropout: The share of events whose own vector is hidden in training, so that pairs are not memorised.
         filter_threshold: Pairs that the cheap scorer gives less than this keep its score and skip the denoiser.
@@ -71,6 +75,9 @@ class DiffusECIConfig(EventDiffConfig):
     num_annotation_styles: int = 1
     pair_size: int = 256
     cue_words: bool = False
+    standardize_vectors: bool = False
+    attention_network: bool = False
+    role_size: int | None = None
     event_scale: float = 1.0
     event_dropout: float = 0.0
     filter_threshold: float = 0.02
@@ -99,8 +106,9 @@ class DiffusECIConfig(EventDiffConfig):
         self._check_choice("context", "document", "pair")
         self._check_choice("classifier_input", "generated", "gold")
         self._check_choice("label_generator", "diffusion", "transformer", "feed_forward", "none")
-        if self.related_pairs and self.context != "document":
-            raise InputError('related_pairs needs context="document".')
+        for name in ("related_pairs", "standardize_vectors", "attention_network", "role_size"):
+            if getattr(self, name) and self.context != "document":
+                raise InputError(f'{name} needs context="document".')
         if self.label_events and (self.context != "pair" or self.label_size is not None):
             raise InputError('label_events needs context="pair" and label_size=None.')
         if not 0 <= self.window_overlap < self.window_size - 2:

@@ -63,6 +63,7 @@ def encode_windows(
     middle_layer: float | None,
     find_anchors: Callable[[torch.Tensor, torch.Tensor], torch.Tensor] | None,
     cache: FrozenBlockCache | None = None,
+    standardize: Callable[[torch.Tensor], torch.Tensor] = lambda states: states,
 ) -> Encoding:
     """Encode windows a few at a time, so that full attention maps never pile up.
 
@@ -71,6 +72,7 @@ def encode_windows(
         find_anchors: Takes the indices of some windows and their hidden states, and marks their anchors. With
             `None`, no attention is kept.
         cache: Runs the encoder instead. The anchors must not depend on the hidden states' values.
+        standardize: Changes the hidden states before anything reads them.
     """
     config = encoder.config
     windows, positions, _ = tokens.unbind(-1)
@@ -90,10 +92,11 @@ def encode_windows(
         if cache and find_anchors:
             anchors = find_anchors(group, ids) & eligible
             outputs, between = cache(ids, mask, anchors, layers)
-            return torch.cat(outputs, dim=-1), anchors, between
+            return standardize(torch.cat(outputs, dim=-1)), anchors, between
         wanted = {"output_attentions": find_anchors is not None, "output_hidden_states": bool(middle_layer)}
         output = encoder(ids, attention_mask=mask, **wanted)
-        states = torch.cat([output.last_hidden_state, *(output.hidden_states[layer] for layer in layers[1:])], -1)
+        outputs = [output.last_hidden_state, *(output.hidden_states[layer] for layer in layers[1:])]
+        states = standardize(torch.cat(outputs, dim=-1))
         if not find_anchors:
             return (states,)
         anchors = find_anchors(group, states) & eligible

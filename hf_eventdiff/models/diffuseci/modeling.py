@@ -1,7 +1,7 @@
 """The DiffusECI model."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -34,12 +34,14 @@ from .labels import (
     link_probability,
     pair_loss,
 )
-from .pair_features import PairFeatures
+from .pair_features import OfPairs, PairFeatures
 from .related_pairs import RelatedPairs
+from .standardization import Standardization
 
 PAIRS_PER_PASS = 4096
 # Early in training the filter drops nothing, and denoising every pair would take most of the time.
 DENOISED_PAIRS_PER_EVENT = 4
+STANDARDIZED_EVENTS = 2000
 LABEL_GENERATORS: dict[str, type[LabelDiffusion | FeedForwardRegression]] = {
     "diffusion": LabelDiffusion,
     "transformer": TransformerRegression,
@@ -88,6 +90,7 @@ class DiffusECIForEventCausality(EventDiffModel):
             self.pair_features = PairFeatures(config, token_size, num_maps)
             self.pair_filter = _feed_forward(config.pair_size, config, num_logits)
             condition_shape = (1, config.pair_size)
+        self.standardization = Standardization(token_size) if config.standardize_vectors else nn.Identity()
         self.related_pairs = RelatedPairs(config) if config.related_pairs else None
         self.frozen_blocks: FrozenBlockCache | None = None
         label_shape = (1, config.label_size) if config.label_size else (NUM_LABEL_VECTORS, shape.hidden_size)
@@ -178,6 +181,26 @@ class DiffusECIForEventCausality(EventDiffModel):
         if trained == 0 or not self.reads_documents:
             raise InputError('Caching needs context="document", and LoRA on fewer than all of the blocks.')
         self.frozen_blocks = FrozenBlockCache(self.encoder, trained, folder)
+
+    @torch.no_grad()
+    def fit_standardization(self, batches: Iterable[dict[str, Any]]) -> None:
+        """With `standardize_vectors`, measure the events' vectors before training, on the first few batches."""
+        if not isinstance(self.standardization, Standardization):
+            raise InputError("This model does not have standardize_vectors set.")
+        training = self.training
+        vectors: list[torch.Tensor] = []
+        self.eval()
+        for batch in batches:
+            inputs = {
+                name: batch[name].to(self.device) for name in ("input_ids", "attention_mask", "tokens", "events")
+            }
+            vectors += self.encode(**inputs).vectors(inputs["events"][:, 0]).unbind()
+            if len(vectors) >= STANDARDIZED_EVENTS:
+                break
+        self.train(training)
+        if len(vectors) < 2:
+            raise InputError(f"Standardising needs at least two events, and the batches hold {len(vectors)}.")
+        self.standardization.fit(torch.stack(vectors))
 
     def merge_lora(self) -> None:
         """Fold LoRA into the encoder's weights."""
@@ -277,7 +300,14 @@ class DiffusECIForEventCausality(EventDiffModel):
 
         cache = self.frozen_blocks if trigger_threshold is None else None
         encoding = encode_windows(
-            self.encoder, input_ids, attention_mask, tokens, self.config.middle_layer, find_anchors, cache
+            self.encoder,
+            input_ids,
+            attention_mask,
+            tokens,
+            self.config.middle_layer,
+            find_anchors,
+            cache,
+            self.standardization,
         )
         encoding.hidden = F.dropout(encoding.hidden, self.config.dropout, self.training)
         return encoding
@@ -299,9 +329,9 @@ class DiffusECIForEventCausality(EventDiffModel):
         """The logits of pairs, from `num_samples` label representations that are generated from noise."""
         steps = num_inference_steps or self.config.num_inference_steps
         styles = pairs.new_zeros(len(pairs)) if styles is None else styles
-        describe = self._describer(encoding, events)
+        describe, match = self._describer(encoding, events)
         conditions = map(describe, pairs.split(PAIRS_PER_PASS), styles.split(PAIRS_PER_PASS))
-        logits = self._filter(conditions, encoding, events, pairs, styles)[-1]
+        logits = self._filter(conditions, match, encoding, events, pairs, styles)[-1]
         kept = self._kept(logits)
         for some in kept.split(PAIRS_PER_PASS) if len(kept) else ():
             vectors, before = describe(pairs[some], styles[some]), logits[some]
@@ -323,8 +353,9 @@ class DiffusECIForEventCausality(EventDiffModel):
         sentence_inputs: dict[str, torch.Tensor] | None,
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """Each pair's loss, and the logits that it was computed from."""
-        conditions = self._describer(encoding, events)(pairs, styles)
-        looks = self._filter(conditions.split(PAIRS_PER_PASS), encoding, events, pairs, styles)
+        describe, match = self._describer(encoding, events)
+        conditions = describe(pairs, styles)
+        looks = self._filter(conditions.split(PAIRS_PER_PASS), match, encoding, events, pairs, styles)
         first_logits = looks[-1]
         if not len(pairs):
             return pair_loss(first_logits, labels), first_logits
@@ -350,16 +381,17 @@ class DiffusECIForEventCausality(EventDiffModel):
         losses = torch.stack([pair_loss(some, labels) for some in supervised]).mean(0)  # L_ECI
         return losses.index_add(0, kept, extra), logits
 
-    def _describer(self, encoding: Encoding, events: torch.Tensor) -> Callable[..., torch.Tensor]:
-        """A function from pairs and styles to the vectors that condition the denoiser: `(pairs, vectors, size)`."""
+    def _describer(self, encoding: Encoding, events: torch.Tensor) -> tuple[OfPairs, OfPairs | None]:
+        """The functions of `PairFeatures`. The first gives the denoiser's conditions: `(pairs, vectors, size)`."""
         if not self.reads_documents:
-            return lambda pairs, _: encoding.vectors(events[pairs, 0])
-        describe = self.pair_features(encoding, events, self.encoder.get_input_embeddings())
-        return lambda pairs, styles: F.gelu(describe(pairs, styles))[:, None]
+            return lambda pairs, _: encoding.vectors(events[pairs, 0]), None
+        describe, match = self.pair_features(encoding, events, self.encoder.get_input_embeddings())
+        return lambda pairs, styles: F.gelu(describe(pairs, styles))[:, None], match
 
     def _filter(
         self,
         conditions: Iterable[torch.Tensor],
+        match: OfPairs | None,
         encoding: Encoding,
         events: torch.Tensor,
         pairs: torch.Tensor,
@@ -379,6 +411,9 @@ class DiffusECIForEventCausality(EventDiffModel):
             if self.related_pairs:
                 notes.append(self.related_pairs.take_notes(vectors[:, 0], words[some].prod(1).sum(-1)))
         logits = self._of_style(torch.cat(parts), styles).float()
+        if match:
+            fits = torch.cat(list(map(match, pairs.split(PAIRS_PER_PASS), styles.split(PAIRS_PER_PASS))))
+            logits = logits + F.pad(fits if self.config.predict_direction else fits.logsumexp(1, True), (1, 0))
         if not self.related_pairs or not len(pairs):
             return [logits]
         return [logits, logits + self._of_style(self.related_pairs(torch.cat(notes), logits, pairs), styles)]

@@ -14,6 +14,8 @@ SENTENCE_BUCKETS = 8
 TOKEN_BUCKETS = 24
 CUE_REACH = 8
 CUE_SPANS = 5
+ATTENTION_REACH = 100
+OfPairs = Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
 
 
 class PairFeatures(nn.Module):
@@ -29,12 +31,25 @@ class PairFeatures(nn.Module):
         self.token_distance = nn.Embedding(TOKEN_BUCKETS, size)
         self.style = nn.Embedding(config.num_annotation_styles, size)
         self.cue_words = CueWords(config) if config.cue_words else None
+        self.attention_network = None
+        if config.attention_network:
+            layers = nn.Dropout(0.1), nn.Linear(2 * num_attention_maps, size), nn.GELU(), nn.Linear(size, size)
+            self.attention_network = nn.Sequential(*layers)
+        self.role_shape = (config.num_annotation_styles, 2, config.role_size)
+        self.causal_roles = None
+        if config.role_size:
+            self.causal_roles = nn.Linear(token_size, config.num_annotation_styles * 2 * config.role_size)
         self.event_scale, self.event_dropout = config.event_scale, config.event_dropout
 
     def forward(
         self, encoding: Encoding, events: torch.Tensor, word_embeddings: nn.Module
-    ) -> Callable[[torch.Tensor, torch.Tensor], torch.Tensor]:
-        """Do the work for each event once. Returns a function from pairs and their styles to pair vectors."""
+    ) -> tuple[OfPairs, OfPairs | None]:
+        """Do the work for each event once.
+
+        Returns:
+            Two functions of pairs and their styles. One gives the pair vectors. The other, with `role_size`, gives how
+            well each event fits as the cause of the other, shape `(pairs, 2)`.
+        """
         starts, ends = events.unbind(-1)
         vectors = (encoding.vectors(starts) + encoding.vectors(ends)) / 2
         shown = F.dropout(vectors.new_full((len(events), 1), self.event_scale), self.event_dropout, self.training)
@@ -47,14 +62,15 @@ class PairFeatures(nn.Module):
 
         def describe(pairs: torch.Tensor, styles: torch.Tensor) -> torch.Tensor:
             first, second = pairs.unbind(-1)
+            attention = encoding.attention_between(starts[first], starts[second])
             parts = [
                 first_factor[first] * second_factor[second],
                 *((view[first] * view[second]).sum(-1, keepdim=True) for view in likeness),
                 (running[starts[second]] - running[ends[first] + 1]).clamp(min=0).log1p(),
-                (100 * encoding.attention_between(starts[first], starts[second])).log1p() / 2,
+                (100 * attention).log1p() / 2,
             ]
             token_buckets = (2 * (starts[second] - starts[first] + 1).log2()).long()
-            return (
+            described = (
                 self.mix(torch.cat([part.to(vectors.dtype) for part in parts], dim=-1))
                 + as_first[first]
                 + as_second[second]
@@ -63,8 +79,20 @@ class PairFeatures(nn.Module):
                 + self.style(styles)
                 + (cues(starts[first], starts[second]) if cues else 0)
             )
+            if not self.attention_network:
+                return described
+            near = starts[second] - starts[first] < ATTENTION_REACH
+            return described + self.attention_network((0.3 * (attention + 1e-4).log() + 2) * near[:, None])
 
-        return describe
+        if not self.causal_roles:
+            return describe, None
+        as_cause, as_effect = (self.causal_roles(vectors) * shown).unflatten(1, self.role_shape).unbind(2)
+
+        def match(pairs: torch.Tensor, styles: torch.Tensor) -> torch.Tensor:
+            products = as_cause[pairs, styles[:, None]] * as_effect[pairs.flip(1), styles[:, None]]
+            return products.float().sum(-1) / products.shape[-1] ** 0.5
+
+        return describe, match
 
 
 class CueWords(nn.Module):
