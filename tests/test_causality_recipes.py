@@ -44,11 +44,28 @@ def test_cross_validation_resumes_by_fold_and_refuses_other_settings(script, tin
     assert set(first["test"]) == {"given_events", "several_samples", "no_denoiser", "same_sentence_rule"}
 
     monkeypatch.setattr(module, "count_folds", lambda _: 2)
-    monkeypatch.setattr(module, "run_fold", lambda fold: first | {"fold": fold.fold})
+    monkeypatch.setattr(module, "run_fold", lambda fold, _: first | {"fold": fold.fold})
     module.cross_validate(recipe, file)
     assert json.loads(file.read_text())["folds"] == [first, first | {"fold": 1}]
     with pytest.raises(InputError, match="differs in seed"):
         module.cross_validate(replace(recipe, seed=1), file)
+    with pytest.raises(InputError, match="differs in num_models"):
+        module.cross_validate(recipe, file, num_models=2)
+
+
+def test_several_models_give_the_mean_score_in_the_stronger_direction(script):
+    def model(*links):
+        return [marked("[a] [b] [c]") | {"relations": [{"cause": a, "effect": b, "score": p} for a, b, p in links]}]
+
+    models = [model((0, 1, 0.75), (1, 2, 0.75)), model((1, 0, 0.5)), model((1, 0, 0.625))]
+    assert script("comparison").averaged(models) == model((1, 0, 0.625), (1, 2, 0.25))
+
+
+def test_a_fold_of_two_models_averages_their_thresholds(script, tiny_encoder, tmp_path):
+    fold = script("cross_validate").run_fold(toy_recipe(tiny_encoder, tmp_path, max_steps=3, validation=[]), 2)
+    first, second = (model["test"] for model in fold["models"])
+    assert first["average_precision"] != second["average_precision"]
+    assert fold["test"]["given_events"]["threshold"] == pytest.approx((first["threshold"] + second["threshold"]) / 2)
 
 
 def test_thresholds_come_from_validation_whatever_the_test_labels_are(script, tiny_encoder, tmp_path):

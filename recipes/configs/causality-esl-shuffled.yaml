@@ -15,7 +15,8 @@ model:
   cue_words: true
   standardize_vectors: true
   role_size: 64
-  pair_size: 128
+  mirrored_pairs: true
+  pair_size: 256
   dropout: 0.35
   num_inference_steps: 1
   event_dropout: 0.2

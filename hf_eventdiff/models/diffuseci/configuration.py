@@ -35,6 +35,8 @@ class DiffusECIConfig(EventDiffConfig):
         attention_network: Also read the encoder's attention between the events through a small network.
         role_size: The width of each event's vectors as a cause and as an effect, whose product adds to a link's logit
             whichever event comes first. `None` leaves them out.
+        mirrored_pairs: Give each direction half of a pair's vector, and share the weights that read the events between
+            the halves.
         event_scale: The scale of the events' own vectors in a pair's. Below 1, a model learns more from their context.
         event_dropout: The share of events whose own vector is hidden in training, so that pairs are not memorised.
         filter_threshold: Pairs that the cheap scorer gives less than this keep its score and skip the denoiser.
@@ -78,6 +80,7 @@ class DiffusECIConfig(EventDiffConfig):
     standardize_vectors: bool = False
     attention_network: bool = False
     role_size: int | None = None
+    mirrored_pairs: bool = False
     event_scale: float = 1.0
     event_dropout: float = 0.0
     filter_threshold: float = 0.02
@@ -106,9 +109,13 @@ class DiffusECIConfig(EventDiffConfig):
         self._check_choice("context", "document", "pair")
         self._check_choice("classifier_input", "generated", "gold")
         self._check_choice("label_generator", "diffusion", "transformer", "feed_forward", "none")
-        for name in ("related_pairs", "standardize_vectors", "attention_network", "role_size"):
+        for name in ("related_pairs", "standardize_vectors", "attention_network", "role_size", "mirrored_pairs"):
             if getattr(self, name) and self.context != "document":
                 raise InputError(f'{name} needs context="document".')
+        if self.mirrored_pairs and (self.pair_size % 2 or not self.predict_direction):
+            raise InputError("mirrored_pairs needs predict_direction and an even pair_size.")
+        if self.role_size is not None and self.role_size < 1:
+            raise InputError(f"role_size must be at least 1, or None, got {self.role_size}.")
         if self.label_events and (self.context != "pair" or self.label_size is not None):
             raise InputError('label_events needs context="pair" and label_size=None.')
         if not 0 <= self.window_overlap < self.window_size - 2:

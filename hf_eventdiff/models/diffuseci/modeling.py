@@ -34,7 +34,7 @@ from .labels import (
     link_probability,
     pair_loss,
 )
-from .pair_features import OfPairs, PairFeatures
+from .pair_features import MirroredFilter, OfPairs, PairFeatures
 from .related_pairs import RelatedPairs
 from .standardization import Standardization
 
@@ -88,7 +88,11 @@ class DiffusECIForEventCausality(EventDiffModel):
             self.trigger_head = nn.Linear(token_size, config.num_annotation_styles * NUM_TAGS)
             num_maps = shape.num_hidden_layers * shape.num_attention_heads
             self.pair_features = PairFeatures(config, token_size, num_maps)
-            self.pair_filter = _feed_forward(config.pair_size, config, num_logits)
+            self.pair_filter = (
+                MirroredFilter(config)
+                if config.mirrored_pairs
+                else _feed_forward(config.pair_size, config, num_logits)
+            )
             condition_shape = (1, config.pair_size)
         self.standardization = Standardization(token_size) if config.standardize_vectors else nn.Identity()
         self.related_pairs = RelatedPairs(config) if config.related_pairs else None
@@ -143,7 +147,10 @@ class DiffusECIForEventCausality(EventDiffModel):
             model._compute_class_representations(tokenizer)
         if model.reads_documents:
             # Most pairs are unlinked; starting there saves the first steps from undoing a large loss.
-            model.pair_filter[-1].bias.data[NO_LINK :: config.num_classes] = 3.0
+            if config.mirrored_pairs:
+                model.pair_filter[-1].bias.data.fill_(-3.0)
+            else:
+                model.pair_filter[-1].bias.data[NO_LINK :: config.num_classes] = 3.0
         return model.train()
 
     @classmethod

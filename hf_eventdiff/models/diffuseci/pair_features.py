@@ -24,9 +24,11 @@ class PairFeatures(nn.Module):
     def __init__(self, config: DiffusECIConfig, token_size: int, num_attention_maps: int) -> None:
         super().__init__()
         size = config.pair_size
-        self.roles = nn.Linear(token_size, 4 * size)
+        mirrored = config.mirrored_pairs
+        self.roles = nn.Linear(token_size, (2 if mirrored else 4) * size)
+        self.mirrored_mix = nn.Linear(size // 2, size // 2, bias=False) if mirrored else None
         self.between = nn.Linear(token_size, BETWEEN_SIZE)
-        self.mix = nn.Linear(size + 2 + BETWEEN_SIZE + 2 * num_attention_maps, size)
+        self.mix = nn.Linear((0 if mirrored else size) + 2 + BETWEEN_SIZE + 2 * num_attention_maps, size)
         self.sentence_distance = nn.Embedding(SENTENCE_BUCKETS, size)
         self.token_distance = nn.Embedding(TOKEN_BUCKETS, size)
         self.style = nn.Embedding(config.num_annotation_styles, size)
@@ -64,16 +66,21 @@ class PairFeatures(nn.Module):
             first, second = pairs.unbind(-1)
             attention = encoding.attention_between(starts[first], starts[second])
             parts = [
-                first_factor[first] * second_factor[second],
                 *((view[first] * view[second]).sum(-1, keepdim=True) for view in likeness),
                 (running[starts[second]] - running[ends[first] + 1]).clamp(min=0).log1p(),
                 (100 * attention).log1p() / 2,
             ]
+            if self.mirrored_mix:
+                others = pairs.flip(1)
+                products = self.mirrored_mix(first_factor[pairs] * second_factor[others])
+                of_events = (as_first[pairs] + as_second[others] + products).flatten(1)
+            else:
+                parts.insert(0, first_factor[first] * second_factor[second])
+                of_events = as_first[first] + as_second[second]
             token_buckets = (2 * (starts[second] - starts[first] + 1).log2()).long()
             described = (
                 self.mix(torch.cat([part.to(vectors.dtype) for part in parts], dim=-1))
-                + as_first[first]
-                + as_second[second]
+                + of_events
                 + self.sentence_distance((sentences[second] - sentences[first]).clamp(max=SENTENCE_BUCKETS - 1))
                 + self.token_distance(token_buckets.clamp(max=TOKEN_BUCKETS - 1))
                 + self.style(styles)
@@ -93,6 +100,18 @@ class PairFeatures(nn.Module):
             return products.float().sum(-1) / products.shape[-1] ** 0.5
 
         return describe, match
+
+
+class MirroredFilter(nn.Sequential):
+    """Scores each half of a mirrored pair's vector with the same weights, against a logit of 0 for no link."""
+
+    def __init__(self, config: DiffusECIConfig) -> None:
+        size, styles = config.pair_size // 2, config.num_annotation_styles
+        super().__init__(nn.Dropout(config.dropout), nn.Linear(size, size), nn.GELU(), nn.Linear(size, styles))
+
+    def forward(self, vectors: torch.Tensor) -> torch.Tensor:
+        directions = super().forward(vectors.unflatten(-1, (2, -1))).transpose(-1, -2)
+        return F.pad(directions, (1, 0)).flatten(-2)
 
 
 class CueWords(nn.Module):
