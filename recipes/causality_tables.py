@@ -26,7 +26,7 @@ ABLATIONS = {
     "esl-topic-none": ("Encoder only", "none", 42.2),
     "esl-topic-feed-forward": ("FF", "feed_forward", 56.5),
     "esl-topic-transformer": ("TRANS", "transformer", 57.7),
-    "esl-topic": ("No-Event (our default)", "diffusion", 58.7),
+    "esl-topic-diffusion": ("No-Event (our default)", "diffusion", 58.7),
 }
 PAPER_RUNS = {
     "paper-small": "As published",

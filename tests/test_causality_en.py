@@ -73,7 +73,7 @@ def test_offsets_hold_after_unusual_characters(english, before):
 
 
 def test_an_event_of_several_words(english):
-    assert "broke out" in [event["text"] for event in english("A fire broke out in the kitchen.")["events"]]
+    assert "shut down" in [event["text"] for event in english("The plant was shut down after the leak.")["events"]]
 
 
 def test_batch_mates_do_not_matter(english):
