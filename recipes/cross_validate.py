@@ -41,7 +41,8 @@ def run_fold(recipe: CausalityRecipe, num_models: int = 1) -> dict[str, Any]:
     runs, predictions, thresholds = [], [], []
     for number in range(num_models):
         # Without validation data, the seed also picks what is held out, so between them the models learn from all.
-        member = replace(recipe, seed=recipe.seed + number, output_dir=f"{recipe.output_dir}/model-{number}")
+        folder = f"{recipe.output_dir}-model-{number}" if number else recipe.output_dir
+        member = replace(recipe, seed=recipe.seed + number, output_dir=folder)
         fitted = fit_causality(member, make_accelerator(member))
         pipe, validation, test = fitted.pipe, fitted.documents["validation"], fitted.documents["test"]
         if recipe.cache_dir:
@@ -63,6 +64,7 @@ def cross_validate(recipe: CausalityRecipe, file: Path, num_models: int = 1) -> 
     results: dict[str, Any] = (
         json.loads(file.read_text("utf-8")) if file.exists() else {"recipe": settings, "folds": []}
     )
+    results["recipe"].setdefault("num_models", 1)
     if changed := sorted(name for name, value in results["recipe"].items() if settings.get(name) != value):
         raise InputError(f"{file} is from a run that differs in {', '.join(changed)}. Choose another output_dir.")
     num_folds = count_folds(recipe)

@@ -94,7 +94,7 @@ def test_examples_print_what_the_docs_show(page, monkeypatch):
 def test_the_reported_scores_are_this_models(english, corpora_dir):
     reported = json.loads((ROOT / "recipes/results/causality-en.json").read_text())["meci_test_all_pairs"]
     measured = evaluate_causality(english, load_labelled("meci-en", "test"))
-    bars = {("given_events", "f1"): 0.40, ("given_events", "directed_f1"): 0.36, ("raw_text", "directed_f1"): 0.25}
+    bars = {("given_events", "f1"): 0.44, ("given_events", "directed_f1"): 0.39, ("raw_text", "directed_f1"): 0.29}
     for (setting, score), bar in bars.items():
         assert bar <= measured[setting][score] == pytest.approx(reported[setting][score], abs=0.005)
 

@@ -91,7 +91,7 @@ class EventCausalityPipeline(Pipeline):
         Args:
             inputs: A string, a document, or a list, dataset or generator of those. A document's `events` and
                 `sentences` are used if it has them, and its other fields are passed on.
-            batch_size: The number of documents that are read together. It does not change the results.
+            batch_size: The number of documents that are read together. It changes scores only by rounding.
             threshold: The lowest score of a link.
             trigger_threshold: The lowest score of an event.
             max_pair_distance: The most words between two linked events, or `None` for no limit.
