@@ -10,6 +10,8 @@ from hf_eventdiff.metrics.causality import calibration_error
 LANGUAGES = {"en": "English", "da": "Danish", "es": "Spanish", "tr": "Turkish", "ur": "Urdu"}
 METHODS = {"given_events": "**ours**", "no_denoiser": "no denoiser", "same_sentence_rule": "same-sentence rule"}
 FOLD_RUNS = {"esl-shuffled": "ESL, shuffled", "esl-topic": "ESL, by topic", "ctb": "CTB"}
+FOLD_METHODS = {"given_events": "**ours**", "one_model": "one model"} | METHODS
+COUNTS = ("gold", "predicted", "correct")
 MAIN_SCORES = ("precision", "recall", "f1", "directed_f1")
 # From the DiffusECI paper. Table 1: F1, then within and across sentences.
 PUBLISHED_BY_FOLDS: dict[str, tuple[Any, ...]] = {"esl-shuffled": (63.5, 71.4, 60.9), "ctb": (75.4, "", "")}
@@ -38,7 +40,14 @@ def by_fold(run: str, method: str = "given_events") -> list[dict[str, Any]]:
     results = load(run)
     if len(results["folds"]) != results["num_folds"]:
         raise SystemExit(f"{run} is unfinished. Run recipes/cross_validate.py again.")
+    if method == "one_model":
+        return [summed([model["test"] for model in fold["models"]]) for fold in results["folds"]]
     return [fold["test"][method] for fold in results["folds"]]
+
+
+def summed(parts: list[dict[str, Any]]) -> dict[str, Any]:
+    counts = {name: sum(part[name] for part in parts) for name in parts[0] if name.endswith(COUNTS)}
+    return counts | pooled(parts)
 
 
 def by_language(protocol: str, method: str = "given_events") -> list[dict[str, Any]]:
@@ -80,7 +89,7 @@ def miscalibration(parts: list[dict[str, Any]]) -> str:
 def cross_validation() -> Rows:
     yield "Data", "Method", "P", "R", "F1", "Directed", "Intra", "Inter", "SD of F1 over folds"
     for run, title in FOLD_RUNS.items():
-        for method, name in METHODS.items():
+        for method, name in FOLD_METHODS.items():
             folds = by_fold(run, method)
             groups = percent(pooled(folds), "intra_f1", "inter_f1") if run.startswith("esl") else ("", "")
             yield title, name, *percent(pooled(folds), *MAIN_SCORES), *groups, spread(folds)
