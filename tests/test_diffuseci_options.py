@@ -171,5 +171,6 @@ def test_a_long_text_is_kept_in_half_the_memory_with_the_same_links(toy_run, mon
     monkeypatch.setattr(pipe.model, "score", measured)
     exact = pipe(LONG_TEXT)["relations"]
     monkeypatch.setattr(encoding, "MOST_FLOAT32_TOKENS", 100)
+    monkeypatch.setattr(encoding, "MOST_PIECES", 1)
     assert exact and pipe(LONG_TEXT)["relations"] == [pytest.approx(link, abs=1e-3) for link in exact]
     assert sizes[0] == 2 * sizes[1]

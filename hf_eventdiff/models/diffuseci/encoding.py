@@ -12,6 +12,8 @@ from .int8 import is_quantized, map_on_threads
 TOKENS_PER_PASS = 1024
 # Beyond this, what a prediction keeps of the encoder's output would outgrow the encoder, so it is kept in float16.
 MOST_FLOAT32_TOKENS = 32_768
+# An allocator gives one large block back to the system, but keeps the memory of many small ones.
+MOST_PIECES = 16
 
 
 @dataclass
@@ -104,7 +106,8 @@ def encode_windows(
         return states, anchors, torch.cat([layer[row, :, source, target] for layer in output.attentions], dim=1)
 
     threaded = is_quantized(encoder)
-    groups = list(_groups_of_like_length(lengths, TOKENS_PER_PASS // 4 if threaded else TOKENS_PER_PASS))
+    # Small groups share out evenly between threads.
+    groups = list(_groups_of_like_length(lengths, TOKENS_PER_PASS // 8 if threaded else TOKENS_PER_PASS))
     num_rows = 1
     for group, (states, *marked) in zip(groups, (map_on_threads if threaded else map)(run, groups), strict=True):
         rank = torch.full_like(first_rows, -1).index_copy(0, group, torch.arange(len(group), device=group.device))
@@ -117,6 +120,8 @@ def encode_windows(
             first_rows[group] = num_rows + sizes.cumsum(0) - sizes
             attention.append(between.to(hidden.dtype))
             num_rows += len(between)
+            if compact and len(attention) > MOST_PIECES:
+                attention = [torch.cat(attention)]
     token_ids = input_ids[windows, positions]
     return Encoding(hidden, tokens, token_ids, torch.cat(attention), slots, first_rows, encoder.dtype)
 

@@ -14,6 +14,7 @@ from ...errors import InputError
 # Without VNNI, x86 adds two products in 16 bits, which weights of the full range would overflow.
 LARGEST_WEIGHT = 63
 LARGEST_INPUT = 127
+ZERO = np.uint8(128)
 PROBE_TOKENS = 128
 
 
@@ -31,18 +32,15 @@ class Int8Linear(nn.Module):
         shrink = (spread / spread.quantile(0.9).clamp(min=1e-6)).clamp(min=1).rsqrt()
         weight = layer.weight / shrink
         scales = weight.abs().amax(1).clamp(min=1e-12) / LARGEST_WEIGHT
-        tensors = {
-            "centre": centre,
-            "shrink": shrink,
-            "weight": (weight / scales[:, None]).round().to(torch.int8).T,
-            "weight_scales": scales / LARGEST_INPUT,
-            "bias": layer(centre),
-        }
-        self.session = _session({name: tensor.contiguous().numpy() for name, tensor in tensors.items()})
+        self.shrink, self.shift, self.bias = shrink, -centre * shrink, layer(centre)
+        self.session = _session((weight / scales[:, None]).round().to(torch.int8).T, scales)
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        rows = inputs.detach().reshape(-1, inputs.shape[-1]).contiguous().numpy()
-        return torch.from_numpy(self.session.run(None, {"inputs": rows})[0]).unflatten(0, inputs.shape[:-1])
+        rows = torch.addcmul(self.shift, inputs.detach().reshape(-1, inputs.shape[-1]), self.shrink).contiguous()
+        steps = rows.amax(1).maximum(-rows.amin(1)).clamp(min=1e-12) / LARGEST_INPUT
+        feed = {"rows": rows.numpy(), "steps": steps.numpy(), "zeros": np.full(len(rows), ZERO)}
+        sums = torch.from_numpy(self.session.run(None, feed)[0])
+        return torch.addcmul(self.bias, sums, steps[:, None], out=sums).unflatten(0, inputs.shape[:-1])
 
 
 @torch.no_grad()
@@ -84,7 +82,7 @@ def map_on_threads(work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator
         torch.set_num_threads(num_threads)
 
 
-def _session(arrays: dict[str, np.ndarray]) -> Any:
+def _session(weight: torch.Tensor, scales: torch.Tensor) -> Any:
     try:
         import onnx
         import onnxruntime
@@ -92,34 +90,20 @@ def _session(arrays: dict[str, np.ndarray]) -> Any:
         raise InputError("int8 needs ONNX Runtime. Install hf_eventdiff with its `int8` extra.") from error
     from onnx.helper import make_graph, make_model, make_node, make_opsetid, make_tensor_value_info
 
-    constants = {
-        "least": np.float32(1e-12),
-        "step": np.float32(1 / LARGEST_INPUT),
-        "one": np.float32(1),
-        "zero": np.uint8(128),
-    }
+    constants = {"weight": weight.contiguous().numpy(), "scales": scales.numpy(), "one": np.float32(1), "zero": ZERO}
     nodes = [
-        make_node("Sub", ["inputs", "centre"], ["centred"]),
-        make_node("Mul", ["centred", "shrink"], ["even"]),
-        make_node("Abs", ["even"], ["sizes"]),
-        make_node("ReduceMax", ["sizes"], ["largest"], axes=[1]),
-        make_node("Add", ["largest", "least"], ["token_scales"]),
-        make_node("Div", ["even", "token_scales"], ["unit"]),
-        make_node("QuantizeLinear", ["unit", "step", "zero"], ["bytes"]),
+        make_node("QuantizeLinear", ["rows", "steps", "zeros"], ["bytes"], axis=0),
         make_node(
-            "MatMulIntegerToFloat",
-            ["bytes", "weight", "one", "weight_scales", "zero"],
-            ["sums"],
-            domain="com.microsoft",
+            "MatMulIntegerToFloat", ["bytes", "weight", "one", "scales", "zero"], ["sums"], domain="com.microsoft"
         ),
-        make_node("Mul", ["sums", "token_scales"], ["products"]),
-        make_node("Add", ["products", "bias"], ["outputs"]),
     ]
-    rows_in, rows_out = (
-        make_tensor_value_info(name, onnx.TensorProto.FLOAT, [None, None]) for name in ("inputs", "outputs")
+    real, byte = onnx.TensorProto.FLOAT, onnx.TensorProto.UINT8
+    *inputs, output = (
+        make_tensor_value_info(name, kind, [None] * rank)
+        for name, kind, rank in [("rows", real, 2), ("steps", real, 1), ("zeros", byte, 1), ("sums", real, 2)]
     )
-    values = [onnx.numpy_helper.from_array(np.asarray(value), name) for name, value in (arrays | constants).items()]
-    graph = make_graph(nodes, "linear", [rows_in], [rows_out], initializer=values)
+    values = [onnx.numpy_helper.from_array(np.asarray(value), name) for name, value in constants.items()]
+    graph = make_graph(nodes, "linear", inputs, [output], initializer=values)
     model = make_model(graph, ir_version=9, opset_imports=[make_opsetid("", 17), make_opsetid("com.microsoft", 1)])
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1

@@ -411,12 +411,13 @@ class DiffusECIForEventCausality(EventDiffModel):
         """
         if not self.reads_documents:
             return [torch.zeros(len(pairs), self.config.num_classes, device=pairs.device)]
-        words = F.normalize(self.encoder.get_input_embeddings()(encoding.token_ids[events[:, 0]]), dim=-1)
+        distinct, places = encoding.token_ids[events[:, 0]].unique(return_inverse=True)
+        words = F.normalize(self.encoder.get_input_embeddings()(distinct), dim=-1)
         parts, notes = [], []
         for vectors, some in zip(conditions, pairs.split(PAIRS_PER_PASS), strict=True):
             parts.append(self.pair_filter(vectors[:, 0]))
             if self.related_pairs:
-                notes.append(self.related_pairs.take_notes(vectors[:, 0], words[some].prod(1).sum(-1)))
+                notes.append(self.related_pairs.take_notes(vectors[:, 0], words[places[some]].prod(1).sum(-1)))
         logits = self._of_style(torch.cat(parts), styles).float()
         if match:
             fits = torch.cat(list(map(match, pairs.split(PAIRS_PER_PASS), styles.split(PAIRS_PER_PASS))))

@@ -53,7 +53,7 @@ class PairFeatures(nn.Module):
             well each event fits as the cause of the other, shape `(pairs, 2)`.
         """
         starts, ends = events.unbind(-1)
-        vectors = (encoding.vectors(starts) + encoding.vectors(ends)) / 2
+        vectors = encoding.vectors(starts).lerp_(encoding.vectors(ends), 0.5)
         shown = F.dropout(vectors.new_full((len(events), 1), self.event_scale), self.event_dropout, self.training)
         as_first, as_second, first_factor, second_factor = (self.roles(vectors) * shown).chunk(4, dim=-1)
         # Mentions of one event tend to share their links.
@@ -79,7 +79,7 @@ class PairFeatures(nn.Module):
                 of_events = as_first[first] + as_second[second]
             token_buckets = (2 * (starts[second] - starts[first] + 1).log2()).long()
             described = (
-                self.mix(torch.cat([part.to(vectors.dtype) for part in parts], dim=-1))
+                self.mix(torch.cat([part.to(encoding.dtype) for part in parts], dim=-1))
                 + of_events
                 + self.sentence_distance((sentences[second] - sentences[first]).clamp(max=SENTENCE_BUCKETS - 1))
                 + self.token_distance(token_buckets.clamp(max=TOKEN_BUCKETS - 1))
@@ -128,7 +128,7 @@ class CueWords(nn.Module):
         """Returns a function from the first tokens of two events to a vector."""
         distinct, places = encoding.token_ids.unique(return_inverse=True)
         words = F.dropout(8 * F.normalize(word_embeddings(distinct), dim=-1), 0.1, self.training)
-        running = _running_sums(self.word(words)[places])
+        running, dtype = _running_sums(self.word(words)[places]), words.dtype
 
         def describe(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
             # Not beyond the window, which may be where another document ends.
@@ -137,7 +137,7 @@ class CueWords(nn.Module):
             after_first, before_second = end.minimum(start + CUE_REACH // 2), start.maximum(end - CUE_REACH + 1)
             spans = [(before, first), (first, start), (start, after_first), (before_second, end), (start, end)]
             bags = torch.cat([running[stop] - running[begin] for begin, stop in spans], dim=-1)
-            return self.mix(bags.to(words.dtype).clamp(min=0).log1p())
+            return self.mix(bags.to(dtype).clamp(min=0).log1p())
 
         return describe
 
@@ -145,4 +145,4 @@ class CueWords(nn.Module):
 def _running_sums(activations: torch.Tensor) -> torch.Tensor:
     # In single precision, a difference of two would depend on how much text came before.
     exact = torch.float32 if activations.device.type == "mps" else torch.float64
-    return F.pad(F.relu(activations).to(exact).cumsum(0), (0, 0, 1, 0))
+    return F.pad(F.relu(activations), (0, 0, 1, 0)).to(exact).cumsum_(0)

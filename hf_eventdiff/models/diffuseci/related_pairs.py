@@ -9,7 +9,7 @@ from .configuration import DiffusECIConfig
 NOTE_SIZE = 32
 HIDDEN_SIZE = 128
 NEIGHBOURS = 6
-EDGES_PER_PASS = 65_536
+EDGES_PER_PASS = 16_384
 EDGE_FEATURES = 18
 
 
@@ -50,15 +50,16 @@ class RelatedPairs(nn.Module):
         of_mentions = share_between_mentions(links)
         of_both_mentions = share_between_mentions(of_mentions.roll(len(pairs), 0).flip(-1))
         chains = edges.paths(partners, links, links).log1p()
-        rivalry = [links / (totals[edges.sources] + 0.1), links - best[edges.sources]]
-        features = torch.cat([of_event[edges.sources], *rivalry, of_mentions, of_both_mentions, chains], dim=-1)
-        inputs = (notes, logits.log_softmax(-1) / 4, *(4 * features).chunk(2))
-        return torch.cat(
-            [
-                self.output(F.gelu(self.input(torch.cat(parts, dim=-1).to(self.input.weight.dtype))))
-                for parts in zip(*(values.split(EDGES_PER_PASS) for values in inputs), strict=True)
-            ]
-        )
+
+        def correct(some: torch.Tensor) -> torch.Tensor:
+            both = torch.stack([some, some + len(pairs)], dim=1)
+            own, sources = links[both], edges.sources[both]
+            rivalry = [own / (totals[sources] + 0.1), own - best[sources]]
+            around = [of_event[sources], *rivalry, of_mentions[both], of_both_mentions[both], chains[both]]
+            parts = [notes[some], logits[some].log_softmax(-1) / 4, 4 * torch.cat(around, dim=-1).flatten(1)]
+            return self.output(F.gelu(self.input(torch.cat(parts, dim=-1).to(self.input.weight.dtype))))
+
+        return torch.cat(list(map(correct, torch.arange(len(pairs), device=pairs.device).split(EDGES_PER_PASS))))
 
 
 class _Edges:
