@@ -40,8 +40,8 @@ def count_folds(recipe: CausalityRecipe) -> int:
 def run_fold(recipe: CausalityRecipe, num_models: int = 1) -> dict[str, Any]:
     runs, predictions, thresholds = [], [], []
     for number in range(num_models):
-        # Without validation data, the seed also picks what is held out, so between them the models learn from all.
         folder = f"{recipe.output_dir}-model-{number}" if number else recipe.output_dir
+        # Without validation data, the seed also picks what is held out, so between them the models learn from all.
         member = replace(recipe, seed=recipe.seed + number, output_dir=folder)
         fitted = fit_causality(member, make_accelerator(member))
         pipe, validation, test = fitted.pipe, fitted.documents["validation"], fitted.documents["test"]
