@@ -6,17 +6,17 @@ Importing the package registers its models and pipelines with `transformers`.
 from transformers import AutoConfig, AutoModel
 from transformers.pipelines import PIPELINE_REGISTRY
 
+from .analysis.induction import induce_schema
+from .analysis.reports import schema_from_documents
 from .data.document_files import read_documents
 from .data.documents import to_networkx
 from .data.graph_files import read_graphs
 from .errors import InputError
-from .hub.bundled import BUNDLED_FOLDER, pretrained
+from .models.bundled import BUNDLED_FOLDER, pretrained
 from .models.degm import DEGMCollator, DEGMConfig, DEGMForSchemaGeneration
 from .models.diffuseci import DiffusECICollator, DiffusECIConfig, DiffusECIForEventCausality
 from .pipelines import EventCausalityPipeline, EventSchemaPipeline
-from .reports import schema_from_documents
 from .scheduling import DiffusionScheduler
-from .training.schema import induce_schema
 from .version import __version__
 
 __all__ = [

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from hf_eventdiff.hub.bundled import bundled_names
 from hf_eventdiff.hub.dataset_cards import corpus_families, dataset_card
 from hf_eventdiff.hub.model_cards import bundled_card
+from hf_eventdiff.models.bundled import bundled_names
 
 ROOT = Path(__file__).resolve().parents[1]
 

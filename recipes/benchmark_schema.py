@@ -7,13 +7,14 @@ from typing import Any
 
 from hf_eventdiff import DEGMForSchemaGeneration, induce_schema
 from hf_eventdiff.cli.errors import plain_errors
-from hf_eventdiff.data.files import write_json
+from hf_eventdiff.io.writing import write_json
 from hf_eventdiff.metrics.schema import f1_table, type_paths
 from hf_eventdiff.schemas.consensus import consensus
 from hf_eventdiff.schemas.selection import best_candidate
 from hf_eventdiff.training.loop import RESULTS_NAME
 from hf_eventdiff.training.provenance import describe_environment
-from hf_eventdiff.training.schema import SchemaRecipe, train_schema
+from hf_eventdiff.training.schema import train_schema
+from hf_eventdiff.training.schema_recipe import SchemaRecipe
 
 RECIPES = Path(__file__).parent
 

@@ -15,9 +15,9 @@ from transformers import Pipeline, pipeline
 from hf_eventdiff.cli.errors import plain_errors
 from hf_eventdiff.cli.model_options import add_model_arguments, load_pipeline
 from hf_eventdiff.data.documents import Document, spans_of
-from hf_eventdiff.data.files import write_json
 from hf_eventdiff.data.sentences import sentence_indices
 from hf_eventdiff.data.sources import load_labelled
+from hf_eventdiff.io.writing import write_json
 from hf_eventdiff.metrics import same_sentence_rule, score_causality
 from hf_eventdiff.metrics.causality import fit_threshold
 from hf_eventdiff.pipelines.evaluation import predict

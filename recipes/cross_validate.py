@@ -18,8 +18,8 @@ from comparison import averaged, compare, encode_only_once, fit_thresholds, pred
 
 from hf_eventdiff.cli.errors import plain_errors
 from hf_eventdiff.data.corpora import CORPORA
-from hf_eventdiff.data.files import write_json
 from hf_eventdiff.errors import InputError
+from hf_eventdiff.io.writing import write_json
 from hf_eventdiff.training.causality import CausalityRecipe, fit_causality
 from hf_eventdiff.training.loop import make_accelerator
 

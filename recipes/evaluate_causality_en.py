@@ -10,8 +10,8 @@ from comparison import without_denoiser
 from hf_eventdiff.cli.errors import plain_errors
 from hf_eventdiff.cli.model_options import add_model_arguments, load_pipeline
 from hf_eventdiff.data.documents import Document
-from hf_eventdiff.data.files import write_json
 from hf_eventdiff.data.sources import load_labelled
+from hf_eventdiff.io.writing import write_json
 from hf_eventdiff.metrics import score_causality
 from hf_eventdiff.pipelines import EventCausalityPipeline
 from hf_eventdiff.pipelines.evaluation import evaluate_causality, predict

@@ -13,11 +13,11 @@ from tqdm.auto import tqdm
 from transformers import pipeline
 
 from hf_eventdiff.cli.errors import plain_errors
-from hf_eventdiff.data.files import write_json
-from hf_eventdiff.hub.bundled import resolve_model
+from hf_eventdiff.io.writing import write_json
+from hf_eventdiff.models.bundled import resolve_model
 from hf_eventdiff.schemas.baselines import CountingCompleter
 from hf_eventdiff.training.provenance import describe_environment
-from hf_eventdiff.training.schema import SchemaRecipe
+from hf_eventdiff.training.schema_recipe import SchemaRecipe
 
 RECIPES = Path(__file__).parent
 HIDDEN_PER_GRAPH = 20

@@ -14,8 +14,8 @@ from comparison import above, compare, encode_only_once, f1_interval, fit_thresh
 from hf_eventdiff.cli.errors import plain_errors
 from hf_eventdiff.cli.model_options import add_model_arguments, load_pipeline
 from hf_eventdiff.data.corpora.meci import MECI
-from hf_eventdiff.data.files import write_json
 from hf_eventdiff.data.sources import load_labelled
+from hf_eventdiff.io.writing import write_json
 from hf_eventdiff.metrics import score_causality
 from hf_eventdiff.pipelines import EventCausalityPipeline
 from hf_eventdiff.pipelines.evaluation import predict

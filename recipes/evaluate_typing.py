@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
 
-from hf_eventdiff.data.cat_xml import parse_cat
+from hf_eventdiff.analysis.document_graphs import mention_at, places_of
+from hf_eventdiff.analysis.event_types import Mention, lemma_of, type_events
+from hf_eventdiff.analysis.trigger_vectors import SentenceEmbedder
 from hf_eventdiff.data.corpora.event_story_line import DEVELOPMENT_TOPICS, TEXT_FOLDER
-from hf_eventdiff.data.files import write_json
-from hf_eventdiff.schemas.document_graphs import mention_at, places_of
-from hf_eventdiff.schemas.event_types import Mention, lemma_of, type_events
-from hf_eventdiff.schemas.trigger_vectors import SentenceEmbedder
+from hf_eventdiff.data.formats.cat_xml import parse_cat
+from hf_eventdiff.io.writing import write_json
 from hf_eventdiff.training.provenance import describe_environment
 
 CHAIN_FOLDER = "evaluation_format/full_corpus/v0.9/coref_chain"

@@ -8,8 +8,9 @@ from comparison import above
 from transformers import pipeline
 
 from hf_eventdiff import cli, pretrained
-from hf_eventdiff.data.files import json_line, write_json, write_text
 from hf_eventdiff.data.sources import load_labelled
+from hf_eventdiff.io.json_records import json_line
+from hf_eventdiff.io.writing import write_json, write_text
 from hf_eventdiff.metrics import fit_threshold, same_sentence_rule, score_causality
 from hf_eventdiff.pipelines.evaluation import predict
 from hf_eventdiff.training.causality import LOWEST_RANKED_SCORE

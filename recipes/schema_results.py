@@ -15,13 +15,14 @@ from typing import Any
 import numpy as np
 
 from hf_eventdiff.cli.errors import plain_errors
-from hf_eventdiff.data.files import write_json
+from hf_eventdiff.io.writing import write_json
 from hf_eventdiff.metrics.schema import f1_table, type_paths
 from hf_eventdiff.schemas.baselines import frequency_based_sampling, frequent_paths
 from hf_eventdiff.schemas.consensus import consensus
 from hf_eventdiff.schemas.selection import best_candidate
 from hf_eventdiff.training.provenance import describe_environment
-from hf_eventdiff.training.schema import SchemaRecipe, train_schema
+from hf_eventdiff.training.schema import train_schema
+from hf_eventdiff.training.schema_recipe import SchemaRecipe
 
 SEEDS = range(5)
 FBS_DRAWS = 100

@@ -8,12 +8,13 @@ from pathlib import Path
 import networkx as nx
 
 from hf_eventdiff import InputError, induce_schema
+from hf_eventdiff.analysis.event_types import read_types
 from hf_eventdiff.data import limits
 from hf_eventdiff.data.document_files import read_documents
 from hf_eventdiff.data.documents import validate_document
 from hf_eventdiff.data.graph_files import read_graphs
 from hf_eventdiff.data.graphs import as_graph
-from hf_eventdiff.schemas.event_types import read_types
+from hf_eventdiff.io import limits as io_limits
 
 SPARE_BYTES = 256 * 2**20
 # Each of these on both sides of one entry asks for a hundred million links.
@@ -69,7 +70,7 @@ def type_paths():
 
 CASES = {
     "text file": lambda: documents(sparse("long.txt", 10**9)),
-    "text": lambda: validate_document({"text": "a" * (limits.CHARACTERS.default + 1)}),
+    "text": lambda: validate_document({"text": "a" * (io_limits.CHARACTERS.default + 1)}),
     "table": lambda: documents(sparse("large.csv", 5 * 10**9)),
     "xml": lambda: documents(sparse("large.xml", 5 * 10**9)),
     "events": lambda: validate_document({"text": "a", "events": [{"start": 0, "end": 1}] * 1_000_001}),

@@ -26,15 +26,15 @@ import pyarrow
 import pyarrow.parquet
 
 from hf_eventdiff import InputError
+from hf_eventdiff.analysis.event_types import read_types
 from hf_eventdiff.data.corpora import causal_timebank, event_story_line, meci
 from hf_eventdiff.data.document_files import read_documents, scan_documents
-from hf_eventdiff.data.files import json_line
 from hf_eventdiff.data.graph_files import read_graphs
 from hf_eventdiff.data.graphs import to_record
 from hf_eventdiff.data.input_kind import input_kind
-from hf_eventdiff.data.yaml_files import read_yaml
+from hf_eventdiff.io.json_records import json_line
+from hf_eventdiff.io.yaml_files import read_yaml
 from hf_eventdiff.render.link_table import links_csv, schema_csv
-from hf_eventdiff.schemas.event_types import read_types
 
 HANG_SECONDS = 3
 PIECES = [

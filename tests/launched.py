@@ -13,7 +13,8 @@ from hf_eventdiff import EventCausalityPipeline, InputError
 from hf_eventdiff.cli import main
 from hf_eventdiff.training.causality import CausalityRecipe, train_causality
 from hf_eventdiff.training.checkpoints import RunState
-from hf_eventdiff.training.schema import SchemaRecipe, train_schema
+from hf_eventdiff.training.schema import train_schema
+from hf_eventdiff.training.schema_recipe import SchemaRecipe
 
 RUNNERS = {
     "causality": lambda settings: train_causality(CausalityRecipe(**settings)),

@@ -11,8 +11,8 @@ import pytest
 
 from hf_eventdiff import InputError
 from hf_eventdiff.data.document_files import read_documents
-from hf_eventdiff.data.files import refuse_to_overwrite
 from hf_eventdiff.data.input_kind import input_kind
+from hf_eventdiff.io.writing import refuse_to_overwrite
 from hf_eventdiff.render import write_documents
 
 TEXT = "🌧 Café.\nThe storm shut the road down in Oslo."

@@ -2,15 +2,15 @@ import copy
 
 import pytest
 
-from hf_eventdiff.data.augmentation import (
+from hf_eventdiff.data.documents import spans_of, validate_document
+from hf_eventdiff.data.sources import load_labelled
+from hf_eventdiff.training.augmentation import (
     denied_links,
     in_pieces,
     labelled_sentences_only,
     split_links,
     unrelated_pairs,
 )
-from hf_eventdiff.data.documents import spans_of, validate_document
-from hf_eventdiff.data.sources import load_labelled
 
 
 def span(text, part, **fields):

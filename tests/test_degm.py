@@ -16,7 +16,8 @@ from hf_eventdiff.data.graph_files import read_graphs
 from hf_eventdiff.data.graphs import to_record
 from hf_eventdiff.models.degm import slots
 from hf_eventdiff.models.degm.networks import GraphAttentionLayer
-from hf_eventdiff.training.schema import SchemaRecipe, train_schema
+from hf_eventdiff.training.schema import train_schema
+from hf_eventdiff.training.schema_recipe import SchemaRecipe
 
 QUICK = {"model": SMALL_MODEL, "max_steps": 20, "num_candidates": 20, "use_cpu": True}
 

@@ -11,8 +11,10 @@ import pytest
 
 from hf_eventdiff import InputError
 from hf_eventdiff.data.document_files import read_documents
-from hf_eventdiff.data.files import json_line, parse_json_records, read_text, refuse_to_overwrite, write_text
 from hf_eventdiff.data.sources import load_labelled
+from hf_eventdiff.io.json_records import json_line, parse_json_records
+from hf_eventdiff.io.text import read_text
+from hf_eventdiff.io.writing import refuse_to_overwrite, write_text
 
 RECORDS = [
     {"id": "a", "text": "The café’s roof fell.", "events": [{"start": 16, "end": 20}], "relations": []},

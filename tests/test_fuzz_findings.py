@@ -11,12 +11,12 @@ import pyarrow.parquet
 import pytest
 
 from hf_eventdiff import InputError
-from hf_eventdiff.data.cat_xml import parse_cat
 from hf_eventdiff.data.corpora import meci
 from hf_eventdiff.data.document_files import read_documents, scan_documents
-from hf_eventdiff.data.files import read_text
+from hf_eventdiff.data.formats.cat_xml import parse_cat
 from hf_eventdiff.data.graph_files import read_graphs
-from hf_eventdiff.data.yaml_files import read_yaml
+from hf_eventdiff.io.text import read_text
+from hf_eventdiff.io.yaml_files import read_yaml
 from hf_eventdiff.render.schema_formats import write_schema
 
 pytestmark = pytest.mark.usefixtures("in_temporary_folder")

@@ -13,15 +13,16 @@ import pytest
 from transformers import pipeline
 
 from hf_eventdiff import InputError
+from hf_eventdiff.analysis.document_graphs import event_graphs
 from hf_eventdiff.data import limits
 from hf_eventdiff.data.document_files import read_documents, scan_documents
 from hf_eventdiff.data.graph_files import read_graphs
 from hf_eventdiff.data.graphs import as_graph, as_graphs
-from hf_eventdiff.data.yaml_files import read_yaml
-from hf_eventdiff.schemas.document_graphs import event_graphs
+from hf_eventdiff.io import limits as io_limits
+from hf_eventdiff.io.yaml_files import read_yaml
 
 TESTS = Path(__file__).parent
-LIMITS = [limit for limit in vars(limits).values() if isinstance(limit, limits.Limit)]
+LIMITS = [limit for limit in (vars(io_limits) | vars(limits)).values() if isinstance(limit, limits.Limit)]
 DOCUMENT = {
     "text": "Rain led to floods.",
     "events": [{"start": 0, "end": 4}, {"start": 5, "end": 11}, {"start": 12, "end": 18}],
@@ -77,18 +78,18 @@ def test_the_default_limits_refuse_under_a_memory_cap():
 @pytest.mark.parametrize(
     ("limit", "size", "read", "name", "content"),
     [
-        (limits.CHARACTERS, 19, read_documents, "a.jsonl", LINE),
-        (limits.CHARACTERS, 5, read_documents, "a.txt", "storm".encode("utf-32")),
-        (limits.CHARACTERS, 5, read_documents, "a.csv", "text\nstorm\n"),
+        (io_limits.CHARACTERS, 19, read_documents, "a.jsonl", LINE),
+        (io_limits.CHARACTERS, 5, read_documents, "a.txt", "storm".encode("utf-32")),
+        (io_limits.CHARACTERS, 5, read_documents, "a.csv", "text\nstorm\n"),
         (limits.EVENTS, 3, read_documents, "a.jsonl", LINE),
         (limits.LINKS, 2, read_documents, "a.jsonl", LINE),
         (limits.PAIRS, 2, read_documents, "a.jsonl", LINE),
-        (limits.NESTING, 3, read_documents, "a.jsonl", LINE),
-        (limits.NESTING, 3, read_yaml, "a.yaml", "a: &a [x]\nb: [*a]\n"),
-        (limits.RECORD_SIZE, len(LINE), read_documents, "a.jsonl", LINE * 3),
-        (limits.FILE_SIZE, 28, read_documents, "a.json", '[{"text":"a"},{"text":"b"}]\n'),
-        (limits.FILE_SIZE, 16, read_documents, "a.json", '{\n"text": "a"\n}\n'),
-        (limits.FILE_SIZE, len(CHAIN), read_graphs, "a.csv", CHAIN),
+        (io_limits.NESTING, 3, read_documents, "a.jsonl", LINE),
+        (io_limits.NESTING, 3, read_yaml, "a.yaml", "a: &a [x]\nb: [*a]\n"),
+        (io_limits.RECORD_SIZE, len(LINE), read_documents, "a.jsonl", LINE * 3),
+        (io_limits.FILE_SIZE, 28, read_documents, "a.json", '[{"text":"a"},{"text":"b"}]\n'),
+        (io_limits.FILE_SIZE, 16, read_documents, "a.json", '{\n"text": "a"\n}\n'),
+        (io_limits.FILE_SIZE, len(CHAIN), read_graphs, "a.csv", CHAIN),
         (limits.EVENTS, 4, read_graphs, "a.csv", CHAIN),
         (limits.LINKS, 3, read_graphs, "a.csv", CHAIN),
         (limits.CYCLE_EVENTS, 3, read_graphs, "a.json", RING),
@@ -105,12 +106,12 @@ def test_input_at_a_limit_is_read_and_one_more_is_refused(monkeypatch, limit, si
 
 
 def test_json_lines_and_brackets_in_text_are_not_held_to_the_other_limits(monkeypatch):
-    monkeypatch.setenv(limits.FILE_SIZE.variable, "10")
+    monkeypatch.setenv(io_limits.FILE_SIZE.variable, "10")
     assert len(list(read_documents(save("a.jsonl", (json.dumps({"text": "[{" * 1000}) + "\n") * 3)))) == 3
 
 
 def test_a_line_that_is_too_long_is_never_held_and_costs_only_its_own_record(monkeypatch, peak_memory):
-    monkeypatch.setenv(limits.RECORD_SIZE.variable, "4,000,000")
+    monkeypatch.setenv(io_limits.RECORD_SIZE.variable, "4,000,000")
     with Path("a.jsonl").open("w") as file:
         file.writelines([GOOD, '{"text": "', *["a" * 100_000] * 50, '"}\n', GOOD])
     message = "a.jsonl, line 2: 5,000,013 characters in one line, but the limit is 4,000,000."
@@ -139,7 +140,7 @@ def test_lines_that_end_where_a_piece_does_are_read_whole(encoding, line_end):
 
 
 @pytest.mark.parametrize(
-    ("limit", "message"), [(limits.EVENTS, "row 1: 3 events"), (limits.RECORD_SIZE, "rows 1 to 1: .* average row")]
+    ("limit", "message"), [(limits.EVENTS, "row 1: 3 events"), (io_limits.RECORD_SIZE, "rows 1 to 1: .* average row")]
 )
 def test_parquet_is_measured_before_it_is_unpacked(monkeypatch, limit, message):
     pyarrow.parquet.write_table(pyarrow.Table.from_pylist([DOCUMENT]), "a.parquet")

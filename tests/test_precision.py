@@ -12,7 +12,8 @@ from hf_eventdiff import DEGMForSchemaGeneration
 from hf_eventdiff.data.graphs import to_record
 from hf_eventdiff.metrics.schema import score_schemas
 from hf_eventdiff.training.causality import train_causality
-from hf_eventdiff.training.schema import SchemaRecipe, train_schema
+from hf_eventdiff.training.schema import train_schema
+from hf_eventdiff.training.schema_recipe import SchemaRecipe
 
 DTYPES = {"no": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 GPU = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

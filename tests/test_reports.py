@@ -11,10 +11,10 @@ from toy_graphs import SMALL_MODEL, typed_edges
 from transformers import pipeline
 
 from hf_eventdiff import InputError, read_graphs, schema_from_documents
-from hf_eventdiff.schemas import event_types
-from hf_eventdiff.schemas.document_graphs import event_graphs
-from hf_eventdiff.schemas.event_types import Mention, read_types, type_events
-from hf_eventdiff.schemas.trigger_vectors import SentenceEmbedder
+from hf_eventdiff.analysis import event_types
+from hf_eventdiff.analysis.document_graphs import event_graphs
+from hf_eventdiff.analysis.event_types import Mention, read_types, type_events
+from hf_eventdiff.analysis.trigger_vectors import SentenceEmbedder
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 QUICK = {"model": SMALL_MODEL, "max_steps": 120, "num_candidates": 50, "use_cpu": True}

@@ -15,7 +15,8 @@ from toy_graphs import SMALL_MODEL, toy_graphs
 
 from hf_eventdiff.data.graphs import to_record
 from hf_eventdiff.training.causality import CausalityRecipe, train_causality
-from hf_eventdiff.training.schema import SchemaRecipe, train_schema
+from hf_eventdiff.training.schema import train_schema
+from hf_eventdiff.training.schema_recipe import SchemaRecipe
 
 CONFIGS = Path(__file__).parents[1] / "recipes" / "accelerate"
 IDS = [f"d{number}" for number in range(37)]

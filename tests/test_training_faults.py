@@ -19,7 +19,8 @@ from hf_eventdiff.cli.errors import plain_errors
 from hf_eventdiff.data.graphs import to_record
 from hf_eventdiff.training.causality import train_causality
 from hf_eventdiff.training.checkpoints import CHECKPOINT_NAME
-from hf_eventdiff.training.schema import SchemaRecipe, train_schema
+from hf_eventdiff.training.schema import train_schema
+from hf_eventdiff.training.schema_recipe import SchemaRecipe
 
 STEP = "accelerate:Accelerator.backward"
 SAVE = "hf_eventdiff.training.checkpoints:RunState.save"

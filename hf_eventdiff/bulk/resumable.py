@@ -18,8 +18,9 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from ..data.files import json_line, refuse_to_overwrite
 from ..errors import InputError
+from ..io.json_records import json_line
+from ..io.writing import refuse_to_overwrite
 from .extraction import Extractor, Item
 
 logger = logging.getLogger(__name__)

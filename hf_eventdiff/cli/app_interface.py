@@ -9,13 +9,13 @@ from typing import Any
 
 import gradio as gr
 
+from ..analysis.reports import schema_from_documents
 from ..data.document_files import read_documents
 from ..data.documents import Document
 from ..errors import InputError
 from ..pipelines import EventCausalityPipeline
 from ..render import document_notebook_html, schema_notebook_html, write_documents, write_schema
 from ..render.text import markup
-from ..reports import schema_from_documents
 
 DOWNLOADS = {"HTML": ".html", "JSON": ".json", "CSV": ".csv", "GraphML": ".graphml", "SVG": ".svg"}
 EXAMPLE = (

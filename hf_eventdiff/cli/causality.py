@@ -19,8 +19,9 @@ from ..bulk.extraction import Extractor, Item, as_items
 from ..bulk.resumable import ResumableOutput
 from ..data.document_files import DOCUMENT_SUFFIXES, scan_documents
 from ..data.documents import Document
-from ..data.files import json_line, refuse_to_overwrite
 from ..errors import InputError
+from ..io.json_records import json_line
+from ..io.writing import refuse_to_overwrite
 from ..pipelines.event_causality import DEFAULT_BATCH_SIZE
 from ..processes import on_main_process, start_accelerator
 from ..render import check_document_format, terminal_view, write_documents

@@ -3,9 +3,9 @@
 import argparse
 import logging
 
-from ..data.files import refuse_to_overwrite, write_json
 from ..data.sources import load_labelled
 from ..errors import InputError
+from ..io.writing import refuse_to_overwrite, write_json
 from ..pipelines.evaluation import evaluate_causality
 from .file_options import add_output_arguments
 from .model_options import add_model_arguments, load_pipeline

@@ -9,7 +9,7 @@ from transformers import AutoConfig, pipeline
 from transformers.utils import logging
 
 from ..errors import InputError
-from ..hub.bundled import bundled_names, resolve_model
+from ..models.bundled import bundled_names, resolve_model
 from ..models.diffuseci import DiffusECIForEventCausality
 from ..pipelines import EventCausalityPipeline
 from .file_options import chosen

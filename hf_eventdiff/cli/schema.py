@@ -7,17 +7,18 @@ from functools import partial
 
 import networkx as nx
 
+from ..analysis.event_types import DEFAULT_TYPE_DISTANCE, read_types
+from ..analysis.induction import induce_schema
+from ..analysis.reports import schema_from_documents
 from ..data.document_files import read_documents
-from ..data.files import json_line, refuse_to_overwrite
 from ..data.graph_files import read_graphs
 from ..data.graphs import to_record
 from ..data.input_kind import input_kind
 from ..errors import InputError
+from ..io.json_records import json_line
+from ..io.writing import refuse_to_overwrite
 from ..render import check_schema_format, schema_terminal_view, write_schema
-from ..reports import schema_from_documents
 from ..schemas.consensus import SchemaSize
-from ..schemas.event_types import DEFAULT_TYPE_DISTANCE, read_types
-from ..training.schema import induce_schema
 from .file_options import DOCUMENT_COLUMNS, LOG_COLUMNS, add_column_arguments, add_output_arguments, chosen
 from .model_options import add_model_arguments, load_pipeline
 

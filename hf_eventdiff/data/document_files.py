@@ -10,9 +10,11 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 from ..errors import InputError
-from .damaged_json import open_damaged_text, salvage_json_records
+from ..io.damaged_json import open_damaged_text, salvage_json_records
+from ..io.json_records import parse_json_records
+from ..io.paths import Paths, each_path, find_files, is_readme
+from ..io.text import check_text_size, open_text, read_text
 from .documents import Document, validate_document
-from .files import Paths, check_text_size, each_path, find_files, is_readme, open_text, parse_json_records, read_text
 from .formats.annotations import Notes, log_notes
 from .formats.brat import CONFIGURATION_FILES, brat_pair, read_brat
 from .formats.cat import read_cat

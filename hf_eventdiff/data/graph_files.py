@@ -7,16 +7,17 @@ from typing import Any
 import networkx as nx
 
 from ..errors import InputError
+from ..io.json_records import read_json_records
+from ..io.paths import Paths, each_path, find_files
 from .document_files import JSON_SUFFIXES
-from .files import Paths, each_path, find_files, read_json_records
 from .formats.annotations import Notes, log_notes
 from .formats.edge_list import edge_columns, read_edge_list
 from .formats.event_log import ACTIVITY, CASE, TIME, read_event_log
 from .formats.graphml import read_graphml
+from .formats.kairos import kairos_graphs
 from .formats.node_link import is_node_link, node_link_record
 from .formats.table import TABLE_SUFFIXES, Table
 from .graphs import as_graph
-from .kairos import kairos_graphs
 
 GRAPH_SUFFIXES = (*JSON_SUFFIXES, ".graphml", *TABLE_SUFFIXES)
 

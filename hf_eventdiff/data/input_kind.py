@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Literal
 
 from ..errors import InputError
+from ..io.json_records import read_json_records
+from ..io.paths import Paths, each_path, find_files, is_readme
+from ..io.text import open_text
 from .document_files import DOCUMENT_SUFFIXES, JSON_SUFFIXES
-from .files import Paths, each_path, find_files, is_readme, open_text, read_json_records
 from .formats.brat import CONFIGURATION_FILES
 from .formats.columns import TEXT
 from .formats.edge_list import edge_columns

@@ -15,11 +15,12 @@ from ..data.corpora import CORPORA, GRAPH_CORPORA, load_corpus
 from ..data.corpora.base import DOCUMENT_FEATURES
 from ..data.corpora.event_graphs import GRAPH_FEATURES
 from ..data.document_files import read_documents
-from ..data.files import Paths, atomic_folder, each_path, write_text
 from ..data.graph_files import read_graphs
 from ..data.graphs import to_record
 from ..data.input_kind import input_kind
 from ..errors import InputError
+from ..io.paths import Paths, each_path
+from ..io.writing import atomic_folder, write_text
 from .dataset_cards import ExportedConfig, dataset_card
 from .folders import refuse_to_replace
 from .templating import CARD_NAME

@@ -13,9 +13,9 @@ from typing import Any
 
 from huggingface_hub import ModelCard, ModelCardData
 
-from ..data.files import write_text
-from ..render.text import one_line
-from .bundled import pretrained
+from ..io.printable import one_line
+from ..io.writing import write_text
+from ..models.bundled import pretrained
 from .card_scores import Evaluation, eval_results, score_table
 from .templating import CARD_NAME, read_template, render_card
 

@@ -16,13 +16,14 @@ from huggingface_hub.utils import httpx, validate_repo_id
 from jinja2 import UndefinedError
 from safetensors import SafetensorError, safe_open
 
-from ..data.files import atomic_folder, read_text, write_text
 from ..errors import InputError
+from ..io.text import read_text
+from ..io.writing import atomic_folder, write_text
 from ..models.base import SHIM_MODULE
+from ..models.bundled import bundled_names, resolve_model
 from ..models.degm import DEGMConfig
 from ..models.diffuseci import DiffusECIConfig
 from ..models.diffuseci.adapters import ADAPTER_WEIGHTS_NAME, load_tokenizer
-from .bundled import bundled_names, resolve_model
 from .folders import refuse_to_replace
 from .model_cards import is_hub_id, loading_from, model_card
 from .templating import CARD_NAME

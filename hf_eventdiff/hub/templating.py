@@ -8,7 +8,7 @@ from typing import Any
 import jinja2
 from huggingface_hub import CardData
 
-from ..render.text import one_line
+from ..io.printable import one_line
 
 TEMPLATE_FOLDER = Path(__file__).parent / "templates"
 CARD_NAME = "README.md"

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from ..io.printable import one_line
 from .document_view import Documents, DocumentView, views_of
 from .graph import weights_of
 from .graph_pane import graph_pane
 from .page import page, sandboxed_frame
-from .text import counted, markup, one_line
+from .text import counted, markup
 
 TITLE = "Causal links"
 LEGEND = """Point at a link to see its <span class="cause">cause</span> and <span class="effect">effect</span>.

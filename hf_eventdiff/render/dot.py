@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from ..io.printable import one_line
 from .graph import LABEL_LIMIT, Graph
-from .text import number, one_line
+from .text import number
 
 # Graphviz expands backslash escapes such as \N, and HTML entities, even in plain quoted labels.
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from ..data.files import json_line, write_text
 from ..data.formats.brat import write_brat
 from ..data.formats.label_studio import write_label_studio
 from ..errors import InputError
+from ..io.json_records import json_line
+from ..io.writing import write_text
 from .document_page import document_html
 from .document_view import Documents, each_document, views_of
 from .dot import to_dot

@@ -1,8 +1,9 @@
 """The part of a web page that shows a graph: its picture, and a button for each link."""
 
+from ..io.printable import one_line
 from .graph import Graph
 from .svg import draw, link_attributes
-from .text import markup, number, one_line
+from .text import markup, number
 
 MAX_LISTED_LINKS = 2000
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import networkx as nx
 
+from ..io.printable import printable
 from .graph import Graph
-from .text import printable
 
 
 def to_graphml(graphs: Sequence[Graph], name_attribute: str = "graph") -> str:

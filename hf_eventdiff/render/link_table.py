@@ -5,9 +5,9 @@ import io
 from collections.abc import Iterable, Iterator
 
 from ..data.graphs import GraphLike
+from ..io.printable import one_line
 from .document_view import Documents, views_of
 from .schema_view import SchemaView
-from .text import one_line
 
 COLUMNS = (
     "document",

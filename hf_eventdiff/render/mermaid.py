@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from ..io.printable import one_line
 from .graph import LABEL_LIMIT, Graph
-from .text import number, one_line
+from .text import number
 
 # Labels are read as HTML, Markdown, maths and icons, so only letters, digits and spaces are written as they are.
 # Mermaid takes any line that holds "direction LR" for that statement, even inside quotes.

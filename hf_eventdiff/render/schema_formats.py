@@ -5,9 +5,9 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ..data.files import json_line
 from ..data.graphs import GraphLike, as_graph, to_record
 from ..errors import InputError
+from ..io.json_records import json_line
 from .dot import to_dot
 from .formats import Format, find_format, text_file
 from .graph import Graph

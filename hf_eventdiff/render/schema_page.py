@@ -1,11 +1,12 @@
 """The web page for a schema: its layered graph, beside the sentences behind the chosen event or link."""
 
 from ..data.graphs import GraphLike
+from ..io.printable import one_line
 from .graph import LABEL_LIMIT
 from .graph_pane import graph_pane
 from .page import page, sandboxed_frame
 from .schema_view import Element, SchemaView, Source
-from .text import counted, markup, number, one_line
+from .text import counted, markup, number
 
 TITLE = "Event schema"
 LEGEND = "Support is the share of graphs that hold an event or a link. Thicker arrows have more."

@@ -10,8 +10,9 @@ import networkx as nx
 from ..data.documents import Span
 from ..data.graphs import GraphLike, as_graph
 from ..errors import InputError
+from ..io.printable import one_line
 from .graph import LABEL_LIMIT, Edge, Graph, Node, checked_weight
-from .text import CONTEXT_CHARACTERS, counted, marked_pieces, one_line
+from .text import CONTEXT_CHARACTERS, counted, marked_pieces
 
 Piece = tuple[str, str | None]
 # More layers than this do not fit side by side on a screen.

@@ -7,9 +7,10 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ..io.printable import one_line
 from .graph import LABEL_LIMIT, Edge, Graph, Node
 from .layout import Arrow, Point, lay_out
-from .text import markup, number, one_line
+from .text import markup, number
 
 logger = logging.getLogger(__name__)
 

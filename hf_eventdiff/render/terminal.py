@@ -5,9 +5,10 @@ from functools import partial
 from typing import Any
 
 from ..data.graphs import GraphLike
+from ..io.printable import one_line
 from .document_view import DocumentView
 from .schema_view import SchemaView
-from .text import counted, number, one_line
+from .text import counted, number
 
 _BOLD, _FAINT, _CAUSE, _EFFECT = "1", "2", "1;33", "1;36"
 

@@ -9,8 +9,8 @@ from typing import Any, Self, get_args, get_origin, get_type_hints
 
 import yaml
 
-from ..data.yaml_files import read_yaml
 from ..errors import InputError
+from ..io.yaml_files import read_yaml
 
 
 @dataclass(kw_only=True)

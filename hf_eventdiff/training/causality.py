@@ -11,14 +11,13 @@ from typing import Any
 from accelerate import Accelerator
 from accelerate.utils import set_seed
 
-from ..data.augmentation import denied_links, in_pieces, labelled_sentences_only, split_links, unrelated_pairs
 from ..data.documents import Document
-from ..data.files import write_json
 from ..data.sources import load_labelled
 from ..errors import InputError
-from ..hub.bundled import resolve_model
 from ..hub.model_cards import write_model_card
+from ..io.writing import write_json
 from ..metrics.causality import fit_threshold
+from ..models.bundled import resolve_model
 from ..models.diffuseci import DiffusECICollator, DiffusECIConfig, DiffusECIForEventCausality
 from ..models.diffuseci.adapters import load_tokenizer
 from ..models.diffuseci.collator import CausalityExample
@@ -26,6 +25,7 @@ from ..pipelines import EventCausalityPipeline
 from ..pipelines.evaluation import evaluate_causality, predict
 from ..processes import on_main_process
 from .arguments import LoopArguments, Settings
+from .augmentation import denied_links, in_pieces, labelled_sentences_only, split_links, unrelated_pairs
 from .loop import RESULTS_NAME, make_accelerator, refuse_finished_run, train
 from .provenance import describe_environment, hash_records
 

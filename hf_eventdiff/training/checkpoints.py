@@ -11,8 +11,8 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
-from ..data.files import atomic_path
 from ..errors import InputError
+from ..io.writing import atomic_path
 
 CHECKPOINT_NAME = "checkpoint.safetensors"
 # Raise it when an older release would misread the file. The first files carried no version.

@@ -6,8 +6,8 @@ from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
 from ...errors import InputError
-from ..cat_xml import element_id, parse_cat
 from ..documents import Document, spans_of
+from ..formats.cat_xml import element_id, parse_cat
 from ..sentences import sentence_indices
 from .base import CorpusBuilder, refuse_outside_members, shuffled_folds
 

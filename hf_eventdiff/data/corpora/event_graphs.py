@@ -10,8 +10,9 @@ from typing import Any
 import datasets
 
 from ...errors import InputError
-from ..files import open_text, parse_json_records, read_json_records
-from ..kairos import kairos_graphs
+from ...io.json_records import parse_json_records, read_json_records
+from ...io.text import open_text
+from ..formats.kairos import kairos_graphs
 from .base import CorpusBuilder, refuse_outside_members
 
 GRAPH_FEATURES = datasets.Features(

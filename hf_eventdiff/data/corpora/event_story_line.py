@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from ...errors import InputError
-from ..cat_xml import parse_cat
+from ...io.text import read_text
 from ..documents import Document
-from ..files import read_text
+from ..formats.cat_xml import parse_cat
 from .base import CorpusBuilder, shuffled_folds
 
 DEVELOPMENT_TOPICS = (37, 41)

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from ...errors import InputError
+from ...io.text import read_text
 from ..documents import Document, validate_document
-from ..files import read_text
 from .base import CorpusBuilder
 
 ROW_TYPES = ("CauseEffect", "EffectCause", "NoRel")

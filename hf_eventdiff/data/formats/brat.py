@@ -7,9 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
+from ...io.limits import CHARACTERS
+from ...io.text import read_text
+from ...io.writing import atomic_folder
 from ..documents import Document, spans_of, validate_documents
-from ..files import atomic_folder, read_text
-from ..limits import CHARACTERS, LINKS
+from ..limits import LINKS
 from .annotations import Links, Notes, plain_name
 from .offsets import StoredSpan, locate
 

@@ -4,10 +4,10 @@ from bisect import bisect_left
 from itertools import product
 from xml.etree.ElementTree import Element
 
-from ..cat_xml import cat_file, element_id
 from ..documents import Document
 from ..limits import LINKS, check_event_text
 from .annotations import Links, Notes
+from .cat_xml import cat_file, element_id
 
 _ACTIONS = ("ACTION_", "NEG_ACTION_")
 

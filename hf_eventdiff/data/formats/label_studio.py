@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ...errors import InputError
+from ...io.json_records import json_line
+from ...io.writing import write_text
 from ..documents import Document, is_finite, is_whole, validate_documents
-from ..files import json_line, write_text
 from ..sentences import encodable
 from .annotations import Links, Notes
 from .columns import document_fields

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
+from ...io.limits import RECORD_SIZE
 from ..documents import Document
-from ..limits import DOCUMENT_FIELDS, RECORD_SIZE
+from ..limits import DOCUMENT_FIELDS
 from .annotations import Notes
 from .columns import ID, TEXT
 

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, ParseError
 from defusedxml import DefusedXmlException, ElementTree
 
 from ...errors import InputError
-from ..files import check_file_size, read_text
+from ...io.text import check_file_size, read_text
 
 
 def read_xml(path: Path) -> Element:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
-from ..files import read_text
+from ...io.text import read_text
 from .columns import Column
 
 TABLE_SUFFIXES = (".csv", ".tsv")

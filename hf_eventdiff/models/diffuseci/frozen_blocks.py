@@ -10,8 +10,8 @@ from safetensors.torch import save_file
 from torch import nn
 from transformers import PreTrainedModel
 
-from ...data.files import atomic_path
 from ...errors import InputError
+from ...io.writing import atomic_path
 
 
 class FrozenBlockCache:

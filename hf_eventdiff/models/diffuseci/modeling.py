@@ -13,6 +13,7 @@ from transformers import AutoModel, PreTrainedModel, PreTrainedTokenizerBase, in
 from transformers.utils import ModelOutput
 
 from ...errors import InputError
+from .. import encoders
 from ..base import EventDiffModel
 from . import adapters
 from .configuration import DiffusECIConfig
@@ -132,8 +133,8 @@ class DiffusECIForEventCausality(EventDiffModel):
             settings: Changes to the preset: any field of `DiffusECIConfig`.
         """
         name = str(encoder_name_or_path)
-        encoder = adapters.load_encoder(name, revision, **encoder_settings or {})
-        tokenizer = adapters.load_encoder_tokenizer(name, revision)
+        encoder = encoders.load_encoder(name, revision, **encoder_settings or {})
+        tokenizer = encoders.load_encoder_tokenizer(name, revision)
         limit = min(tokenizer.model_max_length, encoder.config.max_position_embeddings)
         if "window_size" not in settings and limit < DiffusECIConfig.window_size:
             settings = {"window_size": limit, "window_overlap": limit // 6, **settings}
@@ -158,7 +159,7 @@ class DiffusECIForEventCausality(EventDiffModel):
         cls, pretrained_model_name_or_path: str | os.PathLike | None, *args: Any, **kwargs: Any
     ) -> Any:
         """Load a whole checkpoint, or an adapter checkpoint, which is merged into a copy of its encoder."""
-        hub_kwargs = {key: kwargs[key] for key in adapters.HUB_ARGUMENTS if key in kwargs}
+        hub_kwargs = {key: kwargs[key] for key in encoders.HUB_ARGUMENTS if key in kwargs}
         if not isinstance(kwargs.get("config"), DiffusECIConfig):
             source = kwargs.pop("config", None) or pretrained_model_name_or_path
             config, rest = DiffusECIConfig.from_pretrained(source, return_unused_kwargs=True, **kwargs)
@@ -177,14 +178,14 @@ class DiffusECIForEventCausality(EventDiffModel):
         With `rank=0` the encoder is only frozen.
         """
         self.config.adapter = {"rank": rank, "num_layers": num_layers}
-        adapters.add_lora(self.encoder, rank, num_layers)
+        encoders.add_lora(self.encoder, rank, num_layers)
 
     def cache_frozen_blocks(self, folder: str | os.PathLike) -> None:
         """Keep the output of the encoder's frozen lower blocks in `folder`, for texts whose events are given.
 
         Those blocks then run once for each text, without dropout. It takes 1.5 kB a token and block in a base model.
         """
-        trained = adapters.lowest_trained_block(self.encoder)
+        trained = encoders.lowest_trained_block(self.encoder)
         if trained == 0 or not self.reads_documents:
             raise InputError('Caching needs context="document", and LoRA on fewer than all of the blocks.')
         self.frozen_blocks = FrozenBlockCache(self.encoder, trained, folder)
@@ -211,7 +212,7 @@ class DiffusECIForEventCausality(EventDiffModel):
 
     def merge_lora(self) -> None:
         """Fold LoRA into the encoder's weights."""
-        adapters.merge_lora(self.encoder)
+        encoders.merge_lora(self.encoder)
         self.config.adapter = self.frozen_blocks = None
 
     def quantize(self) -> Self:

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from transformers import AutoModelForMaskedLM
 
-from ..models.diffuseci.adapters import load_encoder, load_encoder_tokenizer
+from ..models.encoders import load_encoder, load_encoder_tokenizer
 
 Embedder = Callable[[Sequence[str]], np.ndarray]
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from ..data.sentences import encodable
 from ..data.words import plain_form
-from ..data.yaml_files import read_yaml
 from ..errors import InputError
+from ..io.yaml_files import read_yaml
 from .trigger_vectors import Embedder, GapFiller, SentenceEmbedder
 
 logger = logging.getLogger(__name__)

@@ -8,16 +8,16 @@ import networkx as nx
 from tqdm.auto import tqdm
 from transformers import pipeline
 
-from .data.documents import Document, validate_document
-from .errors import InputError
-from .hub.bundled import pretrained
-from .pipelines import EventCausalityPipeline
-from .render import DrawnSchema
-from .schemas.document_graphs import attach_evidence, event_graphs
-from .schemas.event_types import DEFAULT_TYPE_DISTANCE, TypeList, type_events
-from .schemas.selection import with_support
-from .schemas.trigger_vectors import Embedder, SentenceEmbedder
-from .training.schema import induce_schema, induction_recipe
+from ..data.documents import Document, validate_document
+from ..errors import InputError
+from ..models.bundled import pretrained
+from ..pipelines import EventCausalityPipeline
+from ..render import DrawnSchema
+from ..schemas.selection import with_support
+from .document_graphs import attach_evidence, event_graphs
+from .event_types import DEFAULT_TYPE_DISTANCE, TypeList, type_events
+from .induction import induce_schema, induction_recipe
+from .trigger_vectors import Embedder, SentenceEmbedder
 
 logger = logging.getLogger(__name__)
 

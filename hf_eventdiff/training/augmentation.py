@@ -4,8 +4,8 @@ import random
 import re
 from collections.abc import Iterator, Sequence
 
-from .documents import Document, Span, spans_of
-from .sentences import sentence_indices, sentences_of
+from ..data.documents import Document, Span, spans_of
+from ..data.sentences import sentence_indices, sentences_of
 
 SHORT_SENTENCE_CHARACTERS = 90
 _BE = r"(?:was|were|is|are)"

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Any
 
-from ..errors import InputError
-from .limits import LINKS
+from ...errors import InputError
+from ..limits import LINKS
 
 _TYPE_PREFIX = "kairos:Primitives/Events/"
 

@@ -6,8 +6,8 @@ from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException, ElementTree
 
-from ..errors import InputError
-from .documents import Span
+from ...errors import InputError
+from ..documents import Span
 
 
 @dataclass

@@ -8,7 +8,8 @@ from itertools import islice
 from typing import IO, Any
 
 from ..errors import InputError
-from .files import check_line, measured_lines, open_text, parse_json_records
+from .json_records import check_line, measured_lines, parse_json_records
+from .text import open_text
 
 _KEEP_BAD_BYTES = "surrogateescape"
 _BAD_BYTE = re.compile("[\udc80-\udcff]")

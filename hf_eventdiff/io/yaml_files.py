@@ -6,8 +6,8 @@ from typing import Any
 import yaml
 
 from ..errors import InputError
-from .files import read_text
 from .limits import CHARACTERS, NESTING
+from .text import read_text
 
 
 def read_yaml(path: str | os.PathLike, strings_only: bool = False) -> Any:

@@ -1,0 +1,1 @@
+"""What an analyst asks of a collection: event types, graphs from documents, and their schema."""

@@ -1,0 +1,1 @@
+"""Bytes, text, limits and atomic writes. Nothing here knows of events."""
