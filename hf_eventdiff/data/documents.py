@@ -2,6 +2,9 @@
 
 A document is a plain dictionary, so that it passes through JSON and `datasets` unchanged. `docs/data.md` lists
 the fields.
+
+Users' own fields pass through, and may be named `phrase`, `type`, `stated`, `same` or `root`. So read those five with
+`phrase_of` and its like, which give a value only when it has this package's form.
 """
 
 import logging
@@ -30,8 +33,60 @@ def is_integer(value: object) -> bool:
     return isinstance(value, Integral) and not isinstance(value, bool)
 
 
+def phrase_of(event: Mapping[str, Any]) -> Span | None:
+    """The offsets of the phrase around an event's head word."""
+    phrase: Any = event.get("phrase")
+    if is_span(phrase) and phrase["start"] < event["end"] and event["start"] < phrase["end"]:
+        return int(phrase["start"]), int(phrase["end"])
+    return None
+
+
+def type_of(event: Mapping[str, Any]) -> str | None:
+    """The name of an event's type."""
+    name = event.get("type")
+    return name if isinstance(name, str) and name else None
+
+
+def stated_of(relation: Mapping[str, Any]) -> bool | None:
+    """True if wording states the link, false if it is implied, and `None` if the relation does not say."""
+    stated = relation.get("stated")
+    return bool(stated) if stated in (True, False) else None
+
+
+def has_same(document: Mapping[str, Any]) -> bool:
+    """Whether the document says which mentions are one occurrence, if only that none are."""
+    groups = document.get("same")
+    return (
+        document.get("events") is not None
+        and isinstance(groups, list | tuple)
+        and all(isinstance(group, list | tuple) and all(map(is_whole, group)) for group in groups)
+    )
+
+
+def same_of(document: Mapping[str, Any]) -> list[list[int]]:
+    """The sorted groups of two or more mentions of one occurrence. Groups that share a mention are joined."""
+    graph = nx.Graph()
+    for group in document["same"] if has_same(document) else ():
+        nx.add_path(graph, map(int, group))
+    return sorted(sorted(group) for group in nx.connected_components(graph) if len(group) > 1)
+
+
+def has_root(document: Mapping[str, Any]) -> bool:
+    """Whether the document names its root cause, or says that the text gives none."""
+    says_none = "root" in document and document["root"] is None and has_same(document)
+    return says_none or root_of(document) is not None
+
+
+def root_of(document: Mapping[str, Any]) -> int | None:
+    """The index of the event that is the root cause."""
+    root: Any = document.get("root")
+    return int(root) if is_whole(root) and 0 <= root < len(document.get("events") or ()) else None
+
+
 def validate_document(record: Any, place: str = "document", labelled: bool = False) -> Document:
     """Check a record and return a copy without null fields, self-links and repeated links.
+
+    A null `root` beside `same` stays, since it says that the text gives no cause.
 
     Args:
         record: The record to check. It is not changed.
@@ -71,6 +126,14 @@ def validate_document(record: Any, place: str = "document", labelled: bool = Fal
             _check_event_index(index, num_events, f"{place}: pair {number}")
     if "pairs" in document:
         document["pairs"] = [[int(first), int(second)] for first, second in document["pairs"]]
+    if has_same(document):
+        document["same"] = _same(document["same"], num_events, place)
+        for number, relation in enumerate(record.get("relations") or ()):
+            _check_flag(relation, "stated", f"{place}: relation {number}")
+        if "root" in record:
+            document["root"] = record["root"]
+    if document.get("root") is not None and "events" in document:
+        document["root"] = _root(document, place)
     return document
 
 
@@ -110,8 +173,12 @@ def _without_nulls(record: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in record.items() if value is not None}
 
 
+def is_span(item: Any) -> bool:
+    return isinstance(item, Mapping) and is_whole(item.get("start")) and is_whole(item.get("end"))
+
+
 def _span(item: Any, text: str, place: str) -> dict[str, Any]:
-    if not isinstance(item, Mapping) or not is_whole(item.get("start")) or not is_whole(item.get("end")):
+    if not is_span(item):
         raise InputError(f'{place} must be an object with integer "start" and "end", got {item!r:.200}.')
     start, end = int(item["start"]), int(item["end"])
     if start >= end:
@@ -131,10 +198,30 @@ def _span(item: Any, text: str, place: str) -> dict[str, Any]:
 def _events(items: Sequence[Any], text: str, place: str) -> list[dict[str, Any]]:
     events, length = [], 0
     for number, item in enumerate(items):
-        events.append(event := _span(item, text, f"{place}: event {number}"))
-        if (length := length + event["end"] - event["start"]) > len(text):
+        event = _span(item, text, f"{place}: event {number}")
+        if is_span(event.get("phrase")):
+            event["phrase"] = _span(event["phrase"], text, f"{place}: the phrase of event {number}")
+        start, end = phrase_of(event) or (event["start"], event["end"])
+        length += max(end - start, event["end"] - event["start"])
+        if length > len(text):
             check_event_text(length, place)
+        events.append(event)
     return events
+
+
+def _same(groups: Sequence[Sequence[Any]], num_events: int, place: str) -> list[list[int]]:
+    for number, group in enumerate(groups):
+        for index in group:
+            _check_event_index(index, num_events, f'{place}: group {number} of "same"')
+    return [[int(index) for index in group] for group in groups]
+
+
+def _root(document: Mapping[str, Any], place: str) -> Any:
+    root = document["root"]
+    # A root that is no event's index is a mistake beside our other fields. Alone, it is a field of the user's.
+    if has_same(document) or (is_whole(root) and any(map(phrase_of, document["events"]))):
+        _check_event_index(root, len(document["events"]), f'{place}: "root"')
+    return root if root_of(document) is None else int(root)
 
 
 def _sentences(items: Sequence[Any], text: str, place: str) -> list[dict[str, Any]]:
