@@ -3,10 +3,18 @@
 from typing import Any
 
 from .causality import fit_threshold, same_sentence_rule, score_causality
+from .incidents import score_incidents
 from .schema import score_schema
 
 _METRIC_CLASSES = ["CausalityF1", "EventSequenceF1", "EventTypeF1"]
-__all__ = ["fit_threshold", "same_sentence_rule", "score_causality", "score_schema", *_METRIC_CLASSES]
+__all__ = [
+    "fit_threshold",
+    "same_sentence_rule",
+    "score_causality",
+    "score_incidents",
+    "score_schema",
+    *_METRIC_CLASSES,
+]
 
 
 def __getattr__(name: str) -> Any:
