@@ -9,6 +9,7 @@ from .base import CorpusBuilder
 from .causal_timebank import CausalTimeBank
 from .event_graphs import LDCScenarios, WikiIED
 from .event_story_line import EventStoryLine
+from .incidents import Incidents
 from .meci import MECI
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "MECI",
     "CausalTimeBank",
     "EventStoryLine",
+    "Incidents",
     "LDCScenarios",
     "WikiIED",
     "load_corpus",
@@ -26,6 +28,7 @@ CORPORA: dict[str, tuple[type[CorpusBuilder], str | None]] = {
     "esl": (EventStoryLine, None),
     "ctb": (CausalTimeBank, None),
     **{f"meci-{language}": (MECI, language) for language in MECI.subsets},
+    "incidents": (Incidents, None),
 }
 GRAPH_CORPORA: dict[str, tuple[type[CorpusBuilder], str | None]] = {
     **{f"ied-{scenario}": (WikiIED, scenario) for scenario in WikiIED.subsets},

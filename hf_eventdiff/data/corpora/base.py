@@ -42,20 +42,18 @@ class CorpusConfig(datasets.BuilderConfig):
 
 
 class CorpusBuilder(datasets.GeneratorBasedBuilder):
-    """A corpus that lives in a GitHub repository.
+    """A corpus with protocols and folds, whose files are downloaded or found in a folder.
 
     Args:
         subset: The language or scenario, for corpora that have several.
         protocol: One of the class's `protocols`. The first is the default.
         fold: The test fold, from 0, for protocols with cross-validation.
-        data_dir: A folder that holds a copy of the repository, under the repository's name. Defaults to
-            `$EVENTDIFF_DATA_DIR`. With neither, the pinned commit is downloaded.
+        data_dir: A folder that holds a copy of the corpus's sources. Defaults to `$EVENTDIFF_DATA_DIR`. With
+            neither, they are downloaded at their pinned commits.
     """
 
     BUILDER_CONFIG_CLASS = CorpusConfig
 
-    repository: ClassVar[str]
-    commit: ClassVar[str]
     credit: ClassVar[str]
     terms: ClassVar[str]
     protocols: ClassVar[dict[str, int]]  # name -> number of folds
@@ -81,17 +79,10 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
             raise InputError(f"The {protocol!r} protocol of {name} has folds 0 to {last}, got {fold!r}.")
 
         data_dir = data_dir or os.environ.get("EVENTDIFF_DATA_DIR")
-        folder = Path(data_dir, self.repository.split("/")[1]).expanduser().resolve() if data_dir else None
-        digest = hashlib.sha256(f"{PARSER_VERSION} {folder or self._archive_url()}".encode())
-        if folder:
-            files = sorted(self._source_files(folder, subset))
-            if not files:
-                raise InputError(
-                    f"{folder} does not hold {name}. Put a copy of https://github.com/{self.repository} there, or "
-                    "give neither data_dir nor EVENTDIFF_DATA_DIR to download it."
-                )
-            for file in files:
-                digest.update(str(file.relative_to(folder)).encode() + file.read_bytes())
+        folder = self._local_folder(Path(data_dir).expanduser()).resolve() if data_dir else None
+        digest = hashlib.sha256(f"{PARSER_VERSION} {folder or github_url()}".encode())
+        for part in self._content(folder, subset):
+            digest.update(part)
         super().__init__(
             subset=subset,
             protocol=protocol,
@@ -101,54 +92,103 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
             **kwargs,
         )
 
-    def _source_files(self, folder: Path, subset: str | None) -> list[Path]:
-        """Every file whose content the records depend on."""
+    def _local_folder(self, data_dir: Path) -> Path:
+        return data_dir
+
+    def _content(self, folder: Path | None, subset: str | None) -> Iterator[bytes]:
+        """All that the records depend on, for the cache key. Without a folder, the files will be downloaded."""
         raise NotImplementedError
 
-    def _read_splits(self, folder: Path) -> dict[str, list[dict[str, Any]]]:
+    def _load_splits(self, dl_manager: datasets.DownloadManager) -> dict[str, list[dict[str, Any]]]:
         """The records of each split, under the configured protocol and fold."""
         raise NotImplementedError
 
     def _info(self) -> datasets.DatasetInfo:
-        return datasets.DatasetInfo(
-            features=self.features,
-            homepage=f"https://github.com/{self.repository}",
-            citation=self.credit,
-            license=self.terms,
-        )
+        return datasets.DatasetInfo(features=self.features, citation=self.credit, license=self.terms)
 
     def _split_generators(self, dl_manager: datasets.DownloadManager) -> list[datasets.SplitGenerator]:
-        folder = Path(self.config.folder) if self.config.folder else self._download(dl_manager)
         # Parsed here because datasets would hide a parser's message behind a DatasetGenerationError.
-        self._splits = self._read_splits(folder)
-        if empty := [split for split, records in self._splits.items() if not records]:
-            raise InputError(f"{folder} is incomplete: it holds nothing for the {empty[0]} split.")
+        self._splits = self._load_splits(dl_manager)
         return [datasets.SplitGenerator(split, gen_kwargs={"split": split}) for split in self._splits]
 
     def _generate_examples(self, split: str) -> Iterator[tuple[int, dict[str, Any]]]:
         yield from enumerate(self._splits[split])
 
-    def _archive_url(self) -> str:
-        host = os.environ.get("EVENTDIFF_CORPUS_MIRROR") or "https://github.com"
-        return f"{host.rstrip('/')}/{self.repository}/archive/{self.commit}.tar.gz"
 
-    def _download(self, dl_manager: datasets.DownloadManager) -> Path:
-        url = self._archive_url()
-        try:
-            archive = dl_manager.download(url)
-        except OSError as error:
+class RepositoryCorpus(CorpusBuilder):
+    """A corpus that lives in one GitHub repository. A copy in `data_dir` has the repository's name."""
+
+    repository: ClassVar[str]
+    commit: ClassVar[str]
+
+    def _source_files(self, folder: Path, subset: str | None) -> list[Path]:
+        """Every file whose content the records depend on."""
+        raise NotImplementedError
+
+    def _read_splits(self, folder: Path) -> dict[str, list[dict[str, Any]]]:
+        """The records of each split, from a copy of the repository."""
+        raise NotImplementedError
+
+    def _local_folder(self, data_dir: Path) -> Path:
+        return data_dir / self.repository.split("/")[1]
+
+    def _content(self, folder: Path | None, subset: str | None) -> Iterator[bytes]:
+        if folder is None:
+            yield self.commit.encode()
+            return
+        files = sorted(self._source_files(folder, subset))
+        if not files:
             raise InputError(
-                f"Could not download {url} ({type(error).__name__}). Unpack a copy as "
-                f"DIR/{self.repository.split('/')[1]} and set EVENTDIFF_DATA_DIR=DIR."
-            ) from error
-        try:
-            _check_archive(archive, url)
-        except InputError:
-            # A proxy's error page would otherwise stay in the cache and fail every later run.
-            if Path(archive).is_relative_to(dl_manager.download_config.cache_dir):
-                Path(archive).unlink()
-            raise
-        return Path(dl_manager.extract(archive), f"{self.repository.split('/')[1]}-{self.commit}")
+                f"{folder} does not hold {type(self).__name__}. Put a copy of https://github.com/{self.repository} "
+                "there, or give neither data_dir nor EVENTDIFF_DATA_DIR to download it."
+            )
+        for file in files:
+            yield str(file.relative_to(folder)).encode() + file.read_bytes()
+
+    def _info(self) -> datasets.DatasetInfo:
+        info = super()._info()
+        info.homepage = f"https://github.com/{self.repository}"
+        return info
+
+    def _load_splits(self, dl_manager: datasets.DownloadManager) -> dict[str, list[dict[str, Any]]]:
+        folder = Path(self.config.folder or download_repository(dl_manager, self.repository, self.commit))
+        splits = self._read_splits(folder)
+        if empty := [split for split, records in splits.items() if not records]:
+            raise InputError(f"{folder} is incomplete: it holds nothing for the {empty[0]} split.")
+        return splits
+
+
+def github_url() -> str:
+    return (os.environ.get("EVENTDIFF_CORPUS_MIRROR") or "https://github.com").rstrip("/")
+
+
+def download(dl_manager: datasets.DownloadManager, url: str, copy: str) -> Path:
+    """Download one file. `copy` is where it, or its content, would stand in a data folder."""
+    try:
+        return Path(dl_manager.download(url))
+    except OSError as error:
+        raise InputError(
+            f"Could not download {url} ({type(error).__name__}). Unpack a copy as DIR/{copy} and set "
+            "EVENTDIFF_DATA_DIR=DIR."
+        ) from error
+
+
+def forget_download(dl_manager: datasets.DownloadManager, file: Path) -> None:
+    """A proxy's error page would otherwise stay in the cache and fail every later run."""
+    if file.is_relative_to(dl_manager.download_config.cache_dir):
+        file.unlink()
+
+
+def download_repository(dl_manager: datasets.DownloadManager, repository: str, commit: str) -> Path:
+    url = f"{github_url()}/{repository}/archive/{commit}.tar.gz"
+    name = repository.split("/")[1]
+    archive = download(dl_manager, url, name)
+    try:
+        _check_archive(str(archive), url)
+    except InputError:
+        forget_download(dl_manager, archive)
+        raise
+    return Path(dl_manager.extract(str(archive)), f"{name}-{commit}")
 
 
 def _check_archive(path: str, url: str) -> None:

@@ -9,13 +9,13 @@ from ...errors import InputError
 from ..documents import Document, spans_of
 from ..formats.cat_xml import element_id, parse_cat
 from ..sentences import sentence_indices
-from .base import CorpusBuilder, refuse_outside_members, shuffled_folds
+from .base import RepositoryCorpus, refuse_outside_members, shuffled_folds
 
 ARCHIVE = "Causal-TimeBank-CAT.zip"
 NUM_FOLDS = 10
 
 
-class CausalTimeBank(CorpusBuilder):
+class CausalTimeBank(RepositoryCorpus):
     """Pairs within a sentence, in ten folds by document. The fold after the test fold is the validation split."""
 
     repository = "paramitamirza/Causal-TimeBank"

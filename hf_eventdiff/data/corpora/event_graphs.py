@@ -13,7 +13,7 @@ from ...errors import InputError
 from ...io.json_records import parse_json_records, read_json_records
 from ...io.text import open_text
 from ..formats.kairos import kairos_graphs
-from .base import CorpusBuilder, refuse_outside_members
+from .base import RepositoryCorpus, refuse_outside_members
 
 GRAPH_FEATURES = datasets.Features(
     {
@@ -29,7 +29,7 @@ LDC_FOLDER = "data/LDC_schema_corpus_ce_split"
 PAPER_MAX_EVENTS = 48
 
 
-class _TemporalGraphSchema(CorpusBuilder):
+class _TemporalGraphSchema(RepositoryCorpus):
     repository = "limanling/temporal-graph-schema"
     commit = "f56809ffbdd84c560f8e6312080f7426cb1bf754"
     credit = "Li et al. 2021"

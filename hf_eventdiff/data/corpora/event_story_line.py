@@ -6,7 +6,7 @@ from ...errors import InputError
 from ...io.text import read_text
 from ..documents import Document
 from ..formats.cat_xml import parse_cat
-from .base import CorpusBuilder, shuffled_folds
+from .base import RepositoryCorpus, shuffled_folds
 
 DEVELOPMENT_TOPICS = (37, 41)
 OUTSIDE_BENCHMARK = ("ASPECTUAL", "CAUSATIVE", "PERCEPTION", "REPORTING")
@@ -15,7 +15,7 @@ TEXT_FOLDER = "annotated_data/v0.9"
 LINK_FOLDER = "evaluation_format/full_corpus/v0.9/event_mentions_extended"
 
 
-class EventStoryLine(CorpusBuilder):
+class EventStoryLine(RepositoryCorpus):
     """`topic` and `shuffled` are the benchmark's five folds. `full` keeps every event and has no test split."""
 
     repository = "tommasoc80/EventStoryLine"

@@ -6,14 +6,14 @@ from pathlib import Path
 from ...errors import InputError
 from ...io.text import read_text
 from ..documents import Document, validate_document
-from .base import CorpusBuilder
+from .base import RepositoryCorpus
 
 ROW_TYPES = ("CauseEffect", "EffectCause", "NoRel")
 SPLIT_FOLDERS = {"train": "train", "validation": "dev", "test": "test"}
 _OFFSET = re.compile(r"\d{1,12}")
 
 
-class MECI(CorpusBuilder):
+class MECI(RepositoryCorpus):
     """`all-pairs` scores every pair. `listed` scores the files' rows: all links, and a sample of unlinked pairs."""
 
     repository = "nlp-uoregon/meci-dataset"
@@ -30,12 +30,12 @@ class MECI(CorpusBuilder):
         files = self._source_files(folder, self.config.subset)
         listed = self.config.protocol == "listed"
         return {
-            split: [_read_document(file, listed) for file in files if file.parent.name == name]
+            split: [read_document(file, listed) for file in files if file.parent.name == name]
             for split, name in SPLIT_FOLDERS.items()
         }
 
 
-def _read_document(file: Path, listed: bool) -> Document:
+def read_document(file: Path, listed: bool) -> Document:
     text = ""
     spans: dict[str, tuple[int, int]] = {}
     rows = []
