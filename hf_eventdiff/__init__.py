@@ -1,54 +1,30 @@
 """Causal event graphs from text, and the schema that many graphs share.
 
-Importing the package registers its models and pipelines with `transformers`.
+Importing the package registers its models and pipelines with `transformers`. The names in `api.py` are loaded when the
+first one is used, so that `eventdiff --help` does not wait for torch.
 """
 
-from transformers import AutoConfig, AutoModel
-from transformers.pipelines import PIPELINE_REGISTRY
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-from .analysis.induction import induce_schema
-from .analysis.reports import schema_from_documents
-from .data.document_files import read_documents
-from .data.documents import to_networkx
-from .data.graph_files import read_graphs
-from .errors import InputError
-from .models.bundled import BUNDLED_FOLDER, pretrained
-from .models.degm import DEGMCollator, DEGMConfig, DEGMForSchemaGeneration
-from .models.diffuseci import DiffusECICollator, DiffusECIConfig, DiffusECIForEventCausality
-from .pipelines import EventCausalityPipeline, EventSchemaPipeline
-from .scheduling import DiffusionScheduler
-from .version import __version__
+from .models.bundled import pretrained as pretrained
+from .registration import register_with_transformers
+from .version import __version__ as __version__
 
-__all__ = [
-    "DEGMCollator",
-    "DEGMConfig",
-    "DEGMForSchemaGeneration",
-    "DiffusECICollator",
-    "DiffusECIConfig",
-    "DiffusECIForEventCausality",
-    "DiffusionScheduler",
-    "EventCausalityPipeline",
-    "EventSchemaPipeline",
-    "InputError",
-    "__version__",
-    "induce_schema",
-    "pretrained",
-    "read_documents",
-    "read_graphs",
-    "schema_from_documents",
-    "to_networkx",
-]
+if TYPE_CHECKING:
+    from .api import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> Any:
+        if name == "__all__" or not name.startswith("_"):
+            api = import_module(".api", __name__)
+            globals().update({public: getattr(api, public) for public in api.__all__}, __all__=api.__all__)
+        if name not in globals():
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*__getattr__("__all__"), *globals()})
 
 
-def _register(task: str, pipeline_class: type, model_class: type, default_model: str) -> None:
-    config_class = model_class.config_class  # type: ignore[attr-defined]
-    AutoConfig.register(config_class.model_type, config_class, exist_ok=True)
-    AutoModel.register(config_class, model_class, exist_ok=True)
-    default = {"model": (str(BUNDLED_FOLDER / default_model), "main")}
-    PIPELINE_REGISTRY.register_pipeline(task, pipeline_class=pipeline_class, pt_model=AutoModel, default=default)
-    # With this attribute, a saved pipeline would carry a copy of its source and demand trust_remote_code.
-    delattr(pipeline_class, "_registered_impl")
-
-
-_register("event-causality", EventCausalityPipeline, DiffusECIForEventCausality, "causality-en")
-_register("event-schema", EventSchemaPipeline, DEGMForSchemaGeneration, "schema-ied")
+register_with_transformers()

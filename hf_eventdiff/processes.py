@@ -6,14 +6,16 @@ Values travel as JSON, because torch's own object collectives unpickle whatever 
 import atexit
 import json
 import os
-from collections.abc import Callable
+import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any
 
 import numpy as np
 import torch
 from accelerate import Accelerator, InitProcessGroupKwargs
-from accelerate.state import AcceleratorState
+from accelerate.state import AcceleratorState, GradientState, PartialState
 from accelerate.utils import broadcast
 
 from .errors import InputError
@@ -27,6 +29,7 @@ def start_accelerator(cpu: bool = False, **options: Any) -> Accelerator:
     launched, joined = int(os.environ.get("WORLD_SIZE", 1)), _is_joined()
     # Accelerate keeps its first precision and device for the whole process, and a notebook may train many models.
     AcceleratorState._reset_state(reset_partial_state=not joined)
+    GradientState._reset_state()
     # Unless it is told to use the CPU, Accelerate lets each process of a machine without GPUs run alone.
     cpu = cpu or (launched > 1 and not torch.accelerator.is_available())
     accelerator = Accelerator(cpu=cpu, kwargs_handlers=[InitProcessGroupKwargs(timeout=PATIENCE)], **options)
@@ -38,6 +41,24 @@ def start_accelerator(cpu: bool = False, **options: Any) -> Accelerator:
     if _is_joined() and not joined:
         atexit.register(accelerator.state.destroy_process_group)
     return accelerator
+
+
+@contextmanager
+def keeping_global_state() -> Iterator[None]:
+    """Put the random generators of Python, NumPy and torch back afterwards, and what all `Accelerator`s share."""
+    python_state, numpy_state, joined = random.getstate(), np.random.get_state(), _is_joined()
+    shared = {kind: dict(kind._shared_state) for kind in (PartialState, AcceleratorState, GradientState)}
+    try:
+        with torch.random.fork_rng(range(torch.accelerator.device_count())):
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)
+        if _is_joined() and not joined and not shared[PartialState]:
+            del shared[PartialState]  # The processes stay joined, and only this state knows of it.
+        for kind, state in shared.items():
+            kind._shared_state.clear()
+            kind._shared_state.update(state)
 
 
 def broadcast_json(accelerator: Accelerator, value: Any = None) -> Any:

@@ -3,41 +3,56 @@
 import json
 import math
 import os
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, Self
 
 import torch
-from transformers.utils import PushToHubMixin, cached_file
+from transformers.utils import ModelOutput, PushToHubMixin, cached_file
 
 from .errors import InputError
 
 SCHEDULER_CONFIG_NAME = "scheduler_config.json"
 SCHEDULER_FORMAT_VERSION = 1
 _CHOICES = {
-    "beta_schedule": ("linear", "sqrt", "cosine"),
+    "beta_schedule": ("linear", "sqrt", "cosine", "squaredcos_cap_v2"),
     "prediction_type": ("epsilon", "sample", "v_prediction"),
     "sampler": ("ddpm", "ddim"),
     "variance_type": ("fixed_small", "fixed_large"),
     "timestep_spacing": ("trailing", "leading"),
 }
+# Options of diffusers' DDPM and DDIM schedulers that ours lacks, with the values at which they change nothing.
+_NEUTRAL_OPTIONS = {
+    "trained_betas": None,
+    "thresholding": False,
+    "dynamic_thresholding_ratio": 0.995,
+    "sample_max_value": 1.0,
+    "steps_offset": 0,
+    "rescale_betas_zero_snr": False,
+    "set_alpha_to_one": True,
+}
 # A beta of 1 would leave no signal, and the sample could not be recovered from predicted noise.
 _MAX_BETA = 0.999
 
+Generators = torch.Generator | Sequence[torch.Generator] | None
+
 
 @dataclass(frozen=True)
-class DiffusionSchedulerConfig:
-    """The arguments of `DiffusionScheduler`.
+class DiffusionSchedulerConfig(dict):
+    """The arguments of `DiffusionScheduler`, as attributes and, as diffusers expects, as a dictionary.
 
     Args:
         num_train_timesteps: T, the length of the forward process.
         beta_start: The first beta of the linear schedule.
         beta_end: The last beta of the linear schedule.
-        beta_schedule: `"linear"`, `"sqrt"` (Li et al. 2022) or `"cosine"` (Nichol and Dhariwal 2021).
+        beta_schedule: `"linear"`, `"sqrt"` (Li et al. 2022) or `"cosine"` (Nichol and Dhariwal 2021), which
+            diffusers calls `"squaredcos_cap_v2"`.
         prediction_type: What the network outputs: the noise (`"epsilon"`), the clean `"sample"` or `"v_prediction"`.
         sampler: `"ddpm"` (Ho et al. 2020) or `"ddim"` (Song et al. 2021).
         variance_type: The noise of a DDPM step: the posterior's (`"fixed_small"`) or beta (`"fixed_large"`).
         timestep_spacing: `"trailing"` starts sampling at the last timestep, `"leading"` ends it at the first.
+        clip_sample: Keep the predicted clean sample within `clip_sample_range` of zero.
     """
 
     num_train_timesteps: int = 1000
@@ -48,6 +63,8 @@ class DiffusionSchedulerConfig:
     sampler: str = "ddpm"
     variance_type: str = "fixed_small"
     timestep_spacing: str = "trailing"
+    clip_sample: bool = False
+    clip_sample_range: float = 1.0
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -57,12 +74,13 @@ class DiffusionSchedulerConfig:
             raise InputError(f"num_train_timesteps must be at least 1, got {self.num_train_timesteps}.")
         if not 0 < self.beta_start <= self.beta_end < 1:
             raise InputError(f"Expected 0 < beta_start <= beta_end < 1, got {self.beta_start} and {self.beta_end}.")
+        self.update(asdict(self))
 
 
 @dataclass
-class DiffusionSchedulerOutput:
+class DiffusionSchedulerOutput(ModelOutput):
     prev_sample: torch.Tensor
-    pred_original_sample: torch.Tensor
+    pred_original_sample: torch.Tensor | None = None
 
 
 class DiffusionScheduler(PushToHubMixin):
@@ -77,6 +95,9 @@ class DiffusionScheduler(PushToHubMixin):
         tensor([999, 749, 499, 249])
     """
 
+    init_noise_sigma = 1.0
+    order = 1
+
     def __init__(self, **config: Any) -> None:
         accepted = [field.name for field in fields(DiffusionSchedulerConfig)]
         if unknown := sorted(set(config) - set(accepted)):
@@ -87,9 +108,16 @@ class DiffusionScheduler(PushToHubMixin):
         self.set_timesteps(self.config.num_train_timesteps)
 
     @classmethod
-    def from_config(cls, config: DiffusionSchedulerConfig | dict[str, Any], **overrides: Any) -> Self:
-        values = config if isinstance(config, dict) else asdict(config)
-        return cls(**{key: value for key, value in values.items() if not key.startswith("_")} | overrides)
+    def from_config(cls, config: Mapping[str, Any], **overrides: Any) -> Self:
+        """From the config of this class, or of diffusers' `DDPMScheduler` or `DDIMScheduler`."""
+        values = {
+            key: value
+            for key, value in config.items()
+            if not key.startswith("_") and (key, value) not in _NEUTRAL_OPTIONS.items()
+        }
+        if "set_alpha_to_one" in config:  # Only DDIM has it.
+            values["sampler"] = "ddim"
+        return cls(**values | overrides)
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike, **hub_kwargs: Any) -> Self:
@@ -116,7 +144,7 @@ class DiffusionScheduler(PushToHubMixin):
         if push_to_hub:
             self.push_to_hub(kwargs.pop("repo_id", Path(save_directory).name), **kwargs)
 
-    def set_timesteps(self, num_inference_steps: int) -> None:
+    def set_timesteps(self, num_inference_steps: int, device: str | torch.device | None = None) -> None:
         """Choose `self.timesteps`, evenly strided over the whole forward process, noisiest first."""
         total = self.config.num_train_timesteps
         if not 1 <= num_inference_steps <= total:
@@ -127,8 +155,12 @@ class DiffusionScheduler(PushToHubMixin):
         else:
             steps = [(step - 1) * (total // num_inference_steps) for step in countdown]
         self.num_inference_steps = num_inference_steps
-        self.timesteps = torch.tensor(steps, device="cpu")
+        self.timesteps = torch.tensor(steps, device=device or "cpu")
         self._following = dict(zip(steps, [*steps[1:], -1], strict=True))
+
+    def scale_model_input(self, sample: torch.Tensor, timestep: int | torch.Tensor | None = None) -> torch.Tensor:
+        """DDPM and DDIM need no scaling. Loops that are written for any scheduler call this."""
+        return sample
 
     def add_noise(self, original_samples: torch.Tensor, noise: torch.Tensor, timesteps: torch.Tensor) -> torch.Tensor:
         """Draw from q(x_t | x_0), with one timestep for each row of the batch."""
@@ -151,9 +183,10 @@ class DiffusionScheduler(PushToHubMixin):
         timestep: int | torch.Tensor,
         sample: torch.Tensor,
         eta: float = 0.0,
-        generator: torch.Generator | None = None,
+        generator: Generators = None,
         variance_noise: torch.Tensor | None = None,
-    ) -> DiffusionSchedulerOutput:
+        return_dict: bool = True,
+    ) -> Any:
         """Move `sample` from `timestep` to the next of `self.timesteps`, or from the last one to the clean sample.
 
         Args:
@@ -161,8 +194,9 @@ class DiffusionScheduler(PushToHubMixin):
             timestep: One of `self.timesteps`, or a tensor with one for each row.
             sample: The noisy batch.
             eta: The share of fresh noise in a DDIM step, from 0 (deterministic) to 1 (as DDPM).
-            generator: The source of that noise.
+            generator: The source of that noise, or one for each row.
             variance_noise: Noise to use instead of drawing it.
+            return_dict: Return a `DiffusionSchedulerOutput`, and not a tuple of its fields.
         """
         if not 0 <= eta <= 1:
             raise InputError(f"eta must be between 0 and 1, got {eta}.")
@@ -173,10 +207,14 @@ class DiffusionScheduler(PushToHubMixin):
         alpha = self.alphas_cumprod[current]
         next_alpha = torch.where(following >= 0, self.alphas_cumprod[following], 1.0)
         original, noise = self._separate(model_output, current, sample)
+        is_ddpm = self.config.sampler == "ddpm"
+        if self.config.clip_sample:
+            original = original.clamp(-self.config.clip_sample_range, self.config.clip_sample_range)
+            if is_ddpm:  # As in diffusers, DDIM keeps the noise that the unclipped sample implies.
+                noise = (sample - _per_row(alpha.sqrt(), sample) * original) / _per_row((1 - alpha).sqrt(), sample)
 
         # Song et al., equations 12 and 16. With eta = 1 the mean is that of Ho et al., equation 7.
         beta = 1 - alpha / next_alpha
-        is_ddpm = self.config.sampler == "ddpm"
         variance = (1 if is_ddpm else eta**2) * beta * (1 - next_alpha) / (1 - alpha)
         kept_noise = (1 - next_alpha - variance).clamp(min=0).sqrt()
         previous = _per_row(next_alpha.sqrt(), sample) * original + _per_row(kept_noise, sample) * noise
@@ -186,7 +224,7 @@ class DiffusionScheduler(PushToHubMixin):
             if variance_noise is None:
                 variance_noise = randn(sample.shape, generator, sample)
             previous = previous + _per_row(variance.sqrt(), sample) * variance_noise
-        return DiffusionSchedulerOutput(previous, original)
+        return DiffusionSchedulerOutput(previous, original) if return_dict else (previous, original)
 
     def _separate(
         self, output: torch.Tensor, timesteps: torch.Tensor, sample: torch.Tensor
@@ -204,8 +242,15 @@ class DiffusionScheduler(PushToHubMixin):
         return _per_row(alpha.sqrt(), like), _per_row((1 - alpha).sqrt(), like)
 
 
-def randn(shape: tuple[int, ...], generator: torch.Generator | None, like: torch.Tensor) -> torch.Tensor:
-    """Noise drawn on the generator's device, so that a CPU generator gives the same noise for any model device."""
+def randn(shape: tuple[int, ...], generator: Generators, like: torch.Tensor) -> torch.Tensor:
+    """Noise drawn on the generator's device, so that a CPU generator gives the same noise for any model device.
+
+    Several generators each draw an equal share of the rows.
+    """
+    if isinstance(generator, Sequence):
+        if not generator or shape[0] % len(generator):
+            raise InputError(f"Got {len(generator)} generators for a batch of {shape[0]}. Give one for each row.")
+        return torch.cat([randn((shape[0] // len(generator), *shape[1:]), one, like) for one in generator])
     return torch.randn(shape, generator=generator, device=generator.device if generator else like.device).to(like)
 
 

@@ -10,7 +10,9 @@ from itertools import count
 
 # Forked from one server that has imported torch, a process starts at once.
 _processes = multiprocessing.get_context("forkserver")
-_processes.set_forkserver_preload(["hf_eventdiff.cli", "peft", "transformers.models.roberta.modeling_roberta"])
+_processes.set_forkserver_preload(
+    ["hf_eventdiff.api", "hf_eventdiff.cli.causality", "peft", "transformers.models.roberta.modeling_roberta"]
+)
 
 
 def killed(work, argument, at, call=1, past_bytes=None):

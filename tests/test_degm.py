@@ -29,7 +29,7 @@ def story_share(graphs, name):
 
 
 def test_samples_tell_both_stories_in_their_proportions(toy_schema):
-    samples = AutoModel.from_pretrained(toy_schema[0]).generate(200)
+    samples = AutoModel.from_pretrained(toy_schema[0]).generate(200, seed=0)
     assert 0.55 < story_share(samples, "quake") < 0.9 and 0.08 < story_share(samples, "storm") < 0.4
 
 
@@ -72,7 +72,7 @@ def test_the_papers_forms_learn(preset, settings):
 
 @pytest.mark.parametrize("settings", [{"denoise_from": "structure"}, {"feed_back": True}, {"edge_threshold": 1.0}])
 def test_sampling_options_take_effect(toy_schema, settings):
-    usual, changed = (AutoModel.from_pretrained(toy_schema[0], **some).generate(30) for some in ({}, settings))
+    usual, changed = (AutoModel.from_pretrained(toy_schema[0], **some).generate(30, seed=0) for some in ({}, settings))
     assert list(map(typed_edges, usual)) != list(map(typed_edges, changed))
 
 

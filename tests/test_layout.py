@@ -13,7 +13,9 @@ FLOORS = [
     ["models"],
     ["pipelines", "training", "bulk", "hub", "render"],
     ["analysis"],
-    ["cli", "__init__", "__main__"],
+    ["registration"],
+    ["api", "cli"],
+    ["__init__", "__main__"],
 ]
 FLOOR_OF = {part: number for number, parts in enumerate(FLOORS) for part in parts}
 # The only imports between the parts of one floor. They form no cycle.
@@ -23,7 +25,6 @@ SIDEWAYS = {
     ("bulk", "pipelines"),
     ("training", "pipelines"),
     ("training", "hub"),
-    ("__main__", "cli"),
 }
 
 

@@ -1,3 +1,5 @@
+import pickle
+
 import diffusers
 import pytest
 import torch
@@ -110,3 +112,39 @@ def test_bad_options_say_what_is_accepted():
     scheduler.set_timesteps(2)
     with pytest.raises(InputError, match="Timestep 7"):
         scheduler.step(torch.ones(1), 7, torch.ones(1))
+
+
+def diffusers_loop(scheduler, generator):
+    scheduler.set_timesteps(5, device="cpu")
+    sample = torch.randn(2, 3, generator=seeded()) * scheduler.init_noise_sigma
+    for step in scheduler.timesteps:
+        output = scheduler.scale_model_input(sample, step).sin()
+        sample = scheduler.step(output, step, sample, generator=generator, return_dict=False)[0]
+    return sample
+
+
+@pytest.mark.parametrize("kind", [diffusers.DDPMScheduler, diffusers.DDIMScheduler])
+@pytest.mark.parametrize("clip", [False, True])
+def test_it_stands_in_for_a_saved_diffusers_scheduler_and_back(kind, clip, tmp_path):
+    theirs = kind(beta_schedule="squaredcos_cap_v2", clip_sample=clip)
+    theirs.save_pretrained(tmp_path / "scheduler")
+    ours = DiffusionScheduler.from_pretrained(tmp_path, subfolder="scheduler")
+    assert ours.config == DiffusionScheduler.from_config(theirs.config).config
+    ours.save_pretrained(tmp_path / "ours")
+    expected = diffusers_loop(theirs, [seeded(1), seeded(2)])
+    for other in (ours, kind.from_pretrained(tmp_path / "ours"), kind.from_config(ours.config)):
+        torch.testing.assert_close(diffusers_loop(other, [seeded(1), seeded(2)]), expected, rtol=1e-3, atol=1e-3)
+
+
+def test_the_output_is_indexed_and_the_config_is_a_dictionary():
+    scheduler = pickle.loads(pickle.dumps(DiffusionScheduler(sampler="ddim")))
+    output = scheduler.step(torch.ones(1), 999, torch.ones(1))
+    assert output[0] is output["prev_sample"] is output.prev_sample
+    assert scheduler.config["sampler"] == scheduler.config.sampler == "ddim"
+
+
+def test_what_it_cannot_stand_in_for_is_refused():
+    with pytest.raises(InputError, match="Unknown scheduler options .'thresholding'"):
+        DiffusionScheduler.from_config(diffusers.DDPMScheduler(thresholding=True).config)
+    with pytest.raises(InputError, match="2 generators for a batch of 3"):
+        DiffusionScheduler().step(torch.ones(3), 999, torch.ones(3), generator=[seeded(), seeded()])

@@ -78,3 +78,15 @@ def test_the_bundled_model_expects_casualties_after_a_bombing():
     graph = typed(("Movement.Transportation.Unspecified", "Conflict.Attack.DetonateExplode"))
     suggestions = {row["type"]: row for row in pipeline("event-schema")(graph)}
     assert suggestions["Life.Die.Unspecified"]["after"][0]["event"] == "Conflict.Attack.DetonateExplode"
+
+
+def test_a_batch_is_one_pass_and_gives_each_graph_its_own_result(pipe):
+    untyped = typed(("storm", "x"), ("x", "evacuation"))
+    untyped.nodes["x"]["type"] = None
+    graphs, sizes = [typed(("storm", "flood")), untyped, typed(("quake", "collapse"), ("collapse", "injury"))], []
+    with pipe.model.register_forward_hook(lambda _, __, output: sizes.append(len(output.type_logits))):
+        together = pipe(graphs, batch_size=3, top_k=2, num_samples=4)
+    assert sizes == [12] * 3
+    for batched, alone in zip(together, pipe(graphs, top_k=2, num_samples=4), strict=True):
+        assert list(map(place, batched)) == list(map(place, alone))
+        assert [row["score"] for row in batched] == pytest.approx([row["score"] for row in alone], abs=1e-5)

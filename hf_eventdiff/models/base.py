@@ -9,6 +9,8 @@ from safetensors import SafetensorError
 from transformers import PreTrainedConfig, PreTrainedModel
 
 from ..errors import InputError
+from ..scheduling import DiffusionScheduler
+from .bundled import resolve_model
 
 FORMAT_VERSION = 1
 SHIM_MODULE = "modeling_eventdiff"
@@ -24,6 +26,10 @@ class EventDiffConfig(PreTrainedConfig):
                 f"versions up to {FORMAT_VERSION}. Upgrade hf_eventdiff."
             )
         super().__post_init__(**kwargs)
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike, *args: Any, **kwargs: Any) -> Any:
+        return super().from_pretrained(resolve_model(pretrained_model_name_or_path), *args, **kwargs)
 
     @classmethod
     def from_dict(cls, config_dict: dict[str, Any], **kwargs: Any) -> Any:
@@ -65,10 +71,12 @@ class EventDiffModel(PreTrainedModel):
     ) -> Any:
         wants_info = kwargs.pop("output_loading_info", False)
         kwargs["use_safetensors"] = True
+        # On a GPU, transformers would fetch kernels from the Hub at loading and at each change of mode.
+        kwargs.setdefault("use_kernels", False)
         source = getattr(kwargs.get("config"), "name_or_path", "")
         try:
             model, info = super().from_pretrained(
-                pretrained_model_name_or_path, *args, output_loading_info=True, **kwargs
+                resolve_model(pretrained_model_name_or_path), *args, output_loading_info=True, **kwargs
             )
         except SafetensorError as error:
             raise InputError(
@@ -99,8 +107,21 @@ class EventDiffModel(PreTrainedModel):
         timestamps = super()._get_files_timestamps(working_dir)
         return {name: time for name, time in timestamps.items() if name != f"{SHIM_MODULE}.py"}
 
+    def _record_scheduler(self) -> None:
+        """Put a scheduler that the user swapped in into the config, or refuse one that could not be loaded again."""
+        for scheduler in (module.scheduler for module in self.modules() if hasattr(module, "scheduler")):
+            if type(scheduler) is not DiffusionScheduler:
+                raise InputError(
+                    f"A model cannot be saved with a {type(scheduler).__name__}. Swap in "
+                    "DiffusionScheduler.from_config(scheduler.config) instead."
+                )
+            if scheduler.config != DiffusionScheduler(**self.config.scheduler).config:
+                type(self.config).from_dict(self.config.to_dict() | {"scheduler": dict(scheduler.config)})
+                self.config.scheduler = dict(scheduler.config)
+
     def _write_shim(self, folder: Path) -> None:
         """Let `trust_remote_code=True` load the folder in a process that never imported this package."""
+        self._record_scheduler()
         config_name, model_name = type(self.config).__name__, type(self).__name__
         self.config.auto_map = {
             "AutoConfig": f"{SHIM_MODULE}.{config_name}",

@@ -1,6 +1,7 @@
 """The checkpoints that come with the package."""
 
 from pathlib import Path
+from typing import Any
 
 from ..errors import InputError
 
@@ -18,7 +19,7 @@ def pretrained(name: str) -> str:
     return str(BUNDLED_FOLDER / name)
 
 
-def resolve_model(name_or_path: str) -> str:
+def resolve_model(name_or_path: Any) -> Any:
     """A bundled model's folder if that is what the name means, else the folder or Hub id unchanged."""
-    is_bundled = name_or_path in bundled_names() and not Path(name_or_path).is_dir()
+    is_bundled = isinstance(name_or_path, str) and name_or_path in bundled_names() and not Path(name_or_path).is_dir()
     return pretrained(name_or_path) if is_bundled else name_or_path

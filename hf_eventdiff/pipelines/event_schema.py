@@ -1,20 +1,20 @@
 """`pipeline("event-schema")`: a partial event graph in, its likely missing and next events out."""
 
 import logging
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
 import networkx as nx
 import numpy as np
 import torch
-from transformers import Pipeline
 
 from ..data.graphs import as_graph
 from ..errors import InputError
 from ..models.degm import DEGMForSchemaGeneration
-from ..models.degm.slots import KNOWN, MISSING, UNTYPED, IndexedGraph, lay_out, stack_layouts
-from .options import LOADING_OPTIONS, boolean, check_options, integer_from
+from ..models.degm.slots import KNOWN, MISSING, UNTYPED, IndexedGraph, Layout, lay_out, stack_layouts
+from .base import EventDiffPipeline
+from .options import boolean, integer_from
 
 logger = logging.getLogger(__name__)
 
@@ -34,49 +34,34 @@ class PartialGraph:
     targets: np.ndarray
 
 
-class EventSchemaPipeline(Pipeline):
-    """Completes a partial event graph by inpainting: known events stay clean, and the others start as noise."""
+class EventSchemaPipeline(EventDiffPipeline):
+    """Completes a partial event graph by inpainting: known events stay clean, and the others start as noise.
 
-    _load_tokenizer = _load_processor = _load_image_processor = _load_video_processor = False
-    _load_feature_extractor = False
+    If some events of a graph have the type `None`, types are suggested for those. Otherwise one more event is.
+
+    Options:
+        top_k: The number of suggestions for each event. Defaults to 5.
+        attach: Whether to work out where each suggestion attaches. Defaults to true.
+        num_samples: The topological orders and draws of noise to average over. Defaults to 8.
+        seed: Their seed. Defaults to 0.
+
+    Returns:
+        For each graph, its suggestions, likeliest first: `type`, `score`, `fills` (the untyped event, or `None`),
+        `after` and `before` (lists of `event` and `score`), and `kind`: `"next"` if nothing comes after the
+        suggestion, else `"missing"`.
+    """
+
+    stage_options = ({}, OPTIONS, {})
+    accepted_inputs = "a DiGraph, an Event graph record, or a list, dataset or generator of those"
+    input_noun = "graph"
 
     def __init__(self, model: DEGMForSchemaGeneration, **kwargs: Any) -> None:
         if not isinstance(model, DEGMForSchemaGeneration):
             raise InputError(f"event-schema needs a DEGMForSchemaGeneration, got {type(model).__name__}.")
         if not model.config.inpainting_rate:
             raise InputError("This model was trained with inpainting_rate 0, so it only generates whole graphs.")
-        super().__init__(model.eval(), **{key: value for key, value in kwargs.items() if key not in LOADING_OPTIONS})
+        super().__init__(model, **kwargs)
         self.vocabulary = {name: index for index, name in enumerate(model.config.event_types)}
-
-    def __call__(self, inputs: Any, **options: Any) -> Any:
-        """Suggest events for one graph or many.
-
-        Args:
-            inputs: A DiGraph or an Event graph record, or a list, dataset or generator of those. If some events have
-                the type `None`, types are suggested for those. Otherwise one more event is suggested.
-            top_k: The number of suggestions for each event. Defaults to 5.
-            attach: Whether to work out where each suggestion attaches. Defaults to true.
-            num_samples: The topological orders and draws of noise to average over. Defaults to 8.
-            seed: Their seed. Defaults to 0.
-
-        Returns:
-            For each graph, its suggestions, likeliest first: `type`, `score`, `fills` (the untyped event, or `None`),
-            `after` and `before` (lists of `event` and `score`), and `kind`: `"next"` if nothing comes after the
-            suggestion, else `"missing"`. A list gives a list, and a dataset or generator a lazy iterator.
-        """
-        forward = self._forward_params | self._sanitize_parameters(**options)[1]
-
-        def complete(item: Any, place: str) -> list[dict[str, Any]]:
-            return self.postprocess(self.forward(self.preprocess(item, place), **forward))
-
-        if isinstance(inputs, nx.Graph | Mapping | str) or not isinstance(inputs, Iterable):
-            return complete(inputs, "graph")
-        results = (complete(item, f"graph {number}") for number, item in enumerate(inputs))
-        return list(results) if isinstance(inputs, list | tuple) else results
-
-    def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], ...]:
-        check_options(options, OPTIONS)
-        return {}, options, {}
 
     def preprocess(self, item: Any, place: str = "graph") -> PartialGraph:
         graph = as_graph(item, place, allow_untyped=True)
@@ -99,35 +84,42 @@ class EventSchemaPipeline(Pipeline):
         return PartialGraph(graph, indexed, np.append(roles, MISSING), np.array([len(kinds)]))
 
     def _forward(
-        self, partial: PartialGraph, top_k: int = 5, attach: bool = True, num_samples: int = 8, seed: int = 0
-    ) -> dict[str, Any]:
-        config, rng = self.model.config, np.random.default_rng(seed)
-        generator = torch.Generator().manual_seed(seed)
-        layouts = [
-            lay_out(partial.indexed, config.max_events, config.pad_index, rng, partial.roles)
-            for _ in range(num_samples)
-        ]
-        batch = self.ensure_tensor_on_device(**stack_layouts(layouts))
-        slots = torch.tensor([[list(layout.nodes).index(target) for target in partial.targets] for layout in layouts])
-        rows = torch.arange(num_samples)
+        self, partials: list[PartialGraph], top_k: int = 5, attach: bool = True, num_samples: int = 8, seed: int = 0
+    ) -> list[dict[str, Any]]:
+        config = self.model.config
+        # Each graph has generators of its own, so that its result does not depend on its batch.
+        layouts = [self._layouts(partial, num_samples, seed) for partial in partials]
+        generators = [torch.Generator().manual_seed(seed) for _ in partials]
+        batch = self.ensure_tensor_on_device(**stack_layouts([one for some in layouts for one in some]))
 
         def denoise(labels: torch.Tensor, timestep: int) -> Any:
-            timesteps = torch.full((num_samples,), timestep, device=self.device)
-            return self.model(**{**batch, "labels": labels}, timesteps=timesteps, generator=generator)
+            timesteps = torch.full((len(labels),), timestep, device=self.device)
+            inputs = {**batch, "labels": labels}
+            return self.model(**inputs, timesteps=timesteps, generator=generators, return_dict=True)
 
         # From pure noise, the denoiser's estimate is the distribution of the type given the rest of the graph.
-        logits = denoise(batch["labels"], self.model.scheduler.config.num_train_timesteps - 1).type_logits.cpu()
-        scores, types = (
-            logits[rows[:, None], slots, :-1].float().softmax(-1).mean(0).topk(min(top_k, config.pad_index))
-        )
-        edges = np.zeros((types.shape[1], 2, len(partial.roles)))
-        if attach and partial.roles[-1] == MISSING:
-            for rank, kind in enumerate(types[0].tolist()):
-                labels = batch["labels"].masked_fill(batch["roles"] == MISSING, kind)
-                probabilities = denoise(labels, 0).edge_logits.float().sigmoid().cpu().numpy()
-                for layout, matrix, slot in zip(layouts, probabilities, slots[:, 0].tolist(), strict=True):
-                    edges[rank][:, layout.nodes] += np.stack([matrix[:, slot], matrix[slot]])[:, : len(layout.nodes)]
-        return {"partial": partial, "types": types, "scores": scores, "edges": edges / num_samples if attach else None}
+        logits = denoise(batch["labels"], self.model.scheduler.config.num_train_timesteps - 1).type_logits
+        shares = logits[..., :-1].float().softmax(-1).cpu().split(num_samples)
+        results, top_k = [], min(top_k, config.pad_index)
+        for partial, some, share in zip(partials, layouts, shares, strict=True):
+            slots = torch.tensor([[list(one.nodes).index(target) for target in partial.targets] for one in some])
+            scores, types = share[torch.arange(num_samples)[:, None], slots].mean(0).topk(top_k)
+            results.append({"partial": partial, "types": types, "scores": scores, "edges": [] if attach else None})
+
+        if attach and any(partial.roles[-1] == MISSING for partial in partials):
+            for kinds in torch.stack([result["types"][0] for result in results], dim=1).to(self.device):
+                filling = kinds.repeat_interleave(num_samples)[:, None]
+                labels = torch.where(batch["roles"] == MISSING, filling, batch["labels"])
+                matrices = denoise(labels, 0).edge_logits.float().sigmoid().cpu().split(num_samples)
+                for result, some, own in zip(results, layouts, matrices, strict=True):
+                    result["edges"].append(_edges_of_last_event(result["partial"], some, own.numpy()))
+        return results
+
+    def _layouts(self, partial: PartialGraph, count: int, seed: int) -> list[Layout]:
+        config, rng = self.model.config, np.random.default_rng(seed)
+        return [
+            lay_out(partial.indexed, config.max_events, config.pad_index, rng, partial.roles) for _ in range(count)
+        ]
 
     def postprocess(self, outputs: dict[str, Any]) -> list[dict[str, Any]]:
         graph, suggestions = outputs["partial"].graph, []
@@ -148,6 +140,15 @@ class EventSchemaPipeline(Pipeline):
                     }
                 suggestions.append(suggestion)
         return suggestions
+
+
+def _edges_of_last_event(partial: PartialGraph, layouts: list[Layout], matrices: np.ndarray) -> np.ndarray:
+    """How likely each event is to come before (row 0) and after (row 1) the missing one, which is laid out last."""
+    edges = np.zeros((2, len(partial.roles)))
+    for layout, matrix in zip(layouts, matrices, strict=True):
+        slot = len(layout.nodes) - 1
+        edges[:, layout.nodes] += np.stack([matrix[: slot + 1, slot], matrix[slot, : slot + 1]])
+    return edges / len(layouts)
 
 
 def _attachments(graph: nx.DiGraph, probabilities: np.ndarray) -> tuple[dict[Hashable, float], dict[Hashable, float]]:

@@ -12,6 +12,7 @@ import networkx as nx
 import torch
 from accelerate import Accelerator
 from accelerate.utils import send_to_device, set_seed
+from tqdm.auto import tqdm
 
 from ..data.graphs import to_record
 from ..errors import InputError
@@ -19,7 +20,7 @@ from ..hub.model_cards import write_model_card
 from ..io.writing import write_json
 from ..metrics.schema import f1_table, score_schema, type_paths
 from ..models.degm import DEGMCollator, DEGMConfig, DEGMForSchemaGeneration
-from ..processes import on_main_process
+from ..processes import keeping_global_state, on_main_process
 from ..schemas.baselines import frequent_paths
 from ..schemas.consensus import SchemaSize, consensus
 from ..schemas.selection import best_candidate, with_support
@@ -32,6 +33,7 @@ logger = logging.getLogger(__name__)
 HELD_OUT_SHARE = 0.15
 FEWEST_TO_HOLD_OUT_FROM = 5
 VALIDATION_SAMPLES = 128
+SAMPLES_PER_BATCH = 64
 
 
 @dataclass
@@ -49,6 +51,7 @@ def train_schema(recipe: SchemaRecipe) -> Induction:
     return run_schema_recipe(recipe, *(recipe.load(role) for role in ("train", "validation", "test")))
 
 
+@keeping_global_state()
 def run_schema_recipe(
     recipe: SchemaRecipe, graphs: list[nx.DiGraph], validation: list[nx.DiGraph], test: Sequence[nx.DiGraph] = ()
 ) -> Induction:
@@ -61,9 +64,9 @@ def run_schema_recipe(
     types = sorted({kind for graph in graphs for _, kind in graph.nodes(data="type")})
     model, progress = _fit(accelerator, recipe, types, training, validation)
 
-    logger.info("Drawing %d graphs and decoding the schema.", recipe.num_candidates)
     with accelerator.autocast():
-        candidates = model.generate(recipe.num_candidates, recipe.seed)
+        candidates = _draw(accelerator, model, recipe.num_candidates, recipe.seed, "Sampling")
+    logger.info("Decoding the schema from %d graphs.", len(candidates))
     if recipe.decoding == "best":
         schema = best_candidate(candidates, validation)
     else:
@@ -122,8 +125,9 @@ def _fit(
 
     def validate() -> dict[str, float]:
         if recipe.select_by == "negative_loss":
-            return {"negative_loss": -_validation_loss(model, collator, validation)}
-        samples = [type_paths(graph) for graph in model.generate(VALIDATION_SAMPLES, recipe.seed)]
+            return {"negative_loss": -_validation_loss(accelerator, model, collator, validation)}
+        drawn = _draw(accelerator, model, VALIDATION_SAMPLES, recipe.seed, "Validating")
+        samples = [type_paths(graph) for graph in drawn]
         return {
             "frequent_paths_f1": float(f1_table([frequent_paths(samples)], references).mean()),
             "best_type_f1": float(f1_table(samples, references)[..., 0].mean(1).max()),
@@ -134,11 +138,27 @@ def _fit(
     return model, train(accelerator, model, examples, collator, validate, recipe.select_by, recipe, data_hash)
 
 
-def _validation_loss(model: DEGMForSchemaGeneration, collator: DEGMCollator, graphs: list[nx.DiGraph]) -> float:
+def _draw(
+    accelerator: Accelerator, model: DEGMForSchemaGeneration, count: int, seed: int, title: str
+) -> list[nx.DiGraph]:
+    steps = math.ceil(count / SAMPLES_PER_BATCH) * model.config.num_inference_steps
+
+    def advance(*_: Any) -> None:
+        bar.update()
+
+    with tqdm(desc=title, total=steps, leave=False, disable=not accelerator.is_main_process) as bar:
+        return model.generate(count, seed, batch_size=SAMPLES_PER_BATCH, callback_on_step_end=advance)
+
+
+def _validation_loss(
+    accelerator: Accelerator, model: DEGMForSchemaGeneration, collator: DEGMCollator, graphs: list[nx.DiGraph]
+) -> float:
     """The loss on the same orders, hidden events and noise each time. Types that the model lacks are left out."""
     known = set(model.config.event_types)
     parts = [graph.subgraph(node for node, kind in graph.nodes(data="type") if kind in known) for graph in graphs]
     examples = [collator.example(part) for part in parts] * math.ceil(1024 / len(parts))
     torch.manual_seed(0)
-    batches = (collator(examples[start : start + 64]) for start in range(0, len(examples), 64))
+    starts = range(0, len(examples), SAMPLES_PER_BATCH)
+    bar = tqdm(starts, "Validating", leave=False, disable=not accelerator.is_main_process)
+    batches = (collator(examples[start : start + SAMPLES_PER_BATCH]) for start in bar)
     return float(torch.stack([model(**send_to_device(batch, model.device)).loss for batch in batches]).mean())

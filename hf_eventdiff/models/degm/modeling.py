@@ -1,21 +1,25 @@
 """The DEGM model."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import networkx as nx
 import torch
 from torch import nn
 from torch.nn import functional as F
 from transformers import initialization
-from transformers.utils import ModelOutput
+from transformers.utils import ModelOutput, can_return_tuple
 
 from ...errors import InputError
-from ...scheduling import DiffusionScheduler, randn
+from ...scheduling import DiffusionScheduler, Generators, randn
 from ..base import EventDiffModel
 from ..layers import TimestepEmbedding
 from .configuration import DEGMConfig
 from .networks import EdgeClassifier, GraphEncoder
 from .slots import FREE, KNOWN, MISSING, NUM_ROLES
+
+StepCallback = Callable[[Any, int, torch.Tensor, dict[str, torch.Tensor]], dict[str, torch.Tensor] | None]
 
 
 @dataclass
@@ -40,6 +44,9 @@ class DEGMForSchemaGeneration(EventDiffModel):
 
     config_class = DEGMConfig
     main_input_name = "labels"
+    supports_gradient_checkpointing = True
+    _input_embed_layer = "type_embeddings"
+    _supports_sdpa = True  # Additive attention has no dot product to fuse, so "sdpa" and "eager" run the same code.
 
     def __init__(self, config: DEGMConfig) -> None:
         super().__init__(config)
@@ -67,6 +74,7 @@ class DEGMForSchemaGeneration(EventDiffModel):
         elif isinstance(module, nn.Embedding):
             initialization.normal_(module.weight, std=0.1)
 
+    @can_return_tuple
     def forward(
         self,
         labels: torch.Tensor,
@@ -74,7 +82,7 @@ class DEGMForSchemaGeneration(EventDiffModel):
         roles: torch.Tensor | None = None,
         counts: torch.Tensor | None = None,
         timesteps: torch.Tensor | None = None,
-        generator: torch.Generator | None = None,
+        generator: Generators = None,
     ) -> SchemaGenerationOutput:
         """Noise graphs and reconstruct them.
 
@@ -133,37 +141,54 @@ class DEGMForSchemaGeneration(EventDiffModel):
     def generate(
         self,
         num_samples: int = 500,
-        seed: int = 0,
+        seed: int | None = None,
         num_inference_steps: int | None = None,
         batch_size: int = 64,
+        generator: Generators = None,
+        callback_on_step_end: StepCallback | None = None,
     ) -> list[nx.DiGraph]:
         """Draw event graphs. Nodes have a `type`, and edges their probability as `score`.
 
-        Memory depends on `batch_size` alone. Each sample has a generator of its own, so the result does not.
+        Args:
+            seed: Short for a `generator` with this seed.
+            batch_size: The samples that are drawn together. Memory depends on it alone, and the result does not.
+            generator: The source of randomness, or one for each sample. Defaults to torch's global one.
+            callback_on_step_end: Called as `(model, step, timestep, {"latents": ...})` after each step of each batch.
+                It may return the dictionary with other latents.
         """
         if num_samples < 0 or batch_size < 1:
             raise InputError(f"Expected num_samples >= 0 and batch_size >= 1, got {num_samples} and {batch_size}.")
+        if seed is not None:
+            if generator is not None:
+                raise InputError("Give a seed or a generator, not both.")
+            generator = torch.Generator().manual_seed(seed)
+        sources = generator if isinstance(generator, Sequence) else [generator] * num_samples
+        if len(sources) != num_samples:
+            raise InputError(f"Got {len(sources)} generators for {num_samples} samples. Give one for each.")
+        seeds = [int(torch.randint(2**31, (), generator=one, device=one.device if one else "cpu")) for one in sources]
         scheduler = DiffusionScheduler.from_config(self.scheduler.config)
         scheduler.set_timesteps(num_inference_steps or self.config.num_inference_steps)
-        seeds = torch.randint(2**31, (num_samples,), generator=torch.Generator().manual_seed(seed)).tolist()
         was_training, graphs = self.training, []
         self.eval()
-        for start in range(0, num_samples, batch_size):
-            graphs += self._sample(
-                scheduler, [torch.Generator().manual_seed(n) for n in seeds[start : start + batch_size]]
-            )
-        self.train(was_training)
+        try:
+            for start in range(0, num_samples, batch_size):
+                generators = [torch.Generator().manual_seed(one) for one in seeds[start : start + batch_size]]
+                graphs += self._sample(scheduler, generators, callback_on_step_end)
+        finally:
+            self.train(was_training)
         return graphs
 
-    def _sample(self, scheduler: DiffusionScheduler, generators: list[torch.Generator]) -> list[nx.DiGraph]:
+    def _sample(
+        self, scheduler: DiffusionScheduler, generators: list[torch.Generator], callback: StepCallback | None
+    ) -> list[nx.DiGraph]:
         config, embeddings = self.config, self._embeddings()
         hints = self.role_embeddings.weight[FREE] if config.inpainting_rate else None
 
         def noise() -> torch.Tensor:
-            return torch.stack([randn((config.max_events, config.hidden_size), one, embeddings) for one in generators])
+            return randn((len(generators), config.max_events, config.hidden_size), generators, embeddings)
 
         latent = noise()
-        for timestep in scheduler.timesteps:
+        for step, timestep in enumerate(scheduler.timesteps):
             shared = self._shared(latent, timestep[None].to(self.device), hints)
             if config.denoise_from == "type":
                 states = self.type_norm(self.type_encoder(shared))
@@ -175,6 +200,8 @@ class DEGMForSchemaGeneration(EventDiffModel):
                 fresh = noise() if scheduler.config.sampler == "ddpm" else None
                 estimate = self._clean_estimate(states).to(latent.dtype)
                 latent = scheduler.step(estimate, timestep, latent, variance_noise=fresh).prev_sample
+            if callback:
+                latent = (callback(self, step, timestep, {"latents": latent}) or {}).get("latents", latent)
         types = self._round(self.type_norm(self.type_encoder(shared))).argmax(-1)
         if not config.feed_back:
             # Edges are read from the rounded types, at the lowest noise level that training showed.

@@ -3,6 +3,7 @@
 import torch
 from torch import nn
 from torch.nn import functional as F
+from transformers.modeling_layers import GradientCheckpointingLayer
 
 from .configuration import DEGMConfig
 
@@ -21,7 +22,7 @@ class OffsetEmbedding(nn.Module):
         return self.table((positions - positions[:, None]).clamp(-MAX_OFFSET, MAX_OFFSET) + MAX_OFFSET)
 
 
-class GraphAttentionLayer(nn.Module):
+class GraphAttentionLayer(GradientCheckpointingLayer):
     """Additive attention over all slots (equations 9 and 10), alone or in a pre-norm residual block."""
 
     def __init__(self, config: DEGMConfig) -> None:
