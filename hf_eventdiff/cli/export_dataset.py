@@ -6,14 +6,17 @@ from pathlib import Path
 from ..errors import InputError
 from .file_options import DOCUMENT_COLUMNS, LOG_COLUMNS, add_column_arguments, chosen
 
-_CORPUS_OPTIONS = ("protocol", "fold", "data_dir")
+_CORPUS_OPTIONS = ("protocol", "fold", "data_dir", "with_text")
 _COLUMN_OPTIONS = (*DOCUMENT_COLUMNS, *LOG_COLUMNS, "day_first")
 _HELD_OUT = ("validation", "test")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "sources", nargs="+", metavar="DATA", help="esl, ctb, meci-en, ied-car, ..., or the files of a train split"
+        "sources",
+        nargs="+",
+        metavar="DATA",
+        help="incidents, esl, ctb, meci-en, ied-car, ..., or the files of a train split",
     )
     parser.add_argument("--output", "-o", required=True, metavar="FOLDER", help="the dataset's folder")
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier export there")
@@ -23,6 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     corpus.add_argument("--protocol", help="such as shuffled, listed or full (default: the corpus's first)")
     corpus.add_argument("--fold", type=int, help="the fold (default: 0)")
     corpus.add_argument("--data-dir", help="the corpora's folder (default: $EVENTDIFF_DATA_DIR, else download)")
+    corpus.add_argument(
+        "--with-text", action="store_true", default=None, help="incidents: add the reports' text, not for publishing"
+    )
     add_column_arguments(parser, DOCUMENT_COLUMNS + LOG_COLUMNS)
 
 

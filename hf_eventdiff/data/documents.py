@@ -14,6 +14,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import networkx as nx
+import regex
 
 from ..errors import InputError
 from .limits import DOCUMENT_FIELDS, check_event_text
@@ -22,6 +23,10 @@ logger = logging.getLogger(__name__)
 
 Document = dict[str, Any]
 Span = tuple[int, int]
+
+# Scripts that put no blank between words, or between a word and its particles, can be cut anywhere.
+_SPACED_LETTER = r"[\p{L}--[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Lm}]]"
+_INSIDE_WORD = regex.compile(rf"(?<={_SPACED_LETTER})(?!n['’]t\b){_SPACED_LETTER}", regex.V1 | regex.IGNORECASE)
 
 
 def spans_of(items: Sequence[Mapping[str, Any]]) -> list[Span]:
@@ -123,7 +128,7 @@ def validate_document(record: Any, place: str = "document", labelled: bool = Fal
         if not isinstance(pair, list | tuple) or len(pair) != 2 or pair[0] == pair[1]:
             raise InputError(f"{place}: pair {number} must be the indices of two different events, got {pair!r}.")
         for index in pair:
-            _check_event_index(index, num_events, f"{place}: pair {number}")
+            check_event_index(index, num_events, f"{place}: pair {number}")
     if "pairs" in document:
         document["pairs"] = [[int(first), int(second)] for first, second in document["pairs"]]
     if has_same(document):
@@ -143,12 +148,36 @@ def validate_documents(records: Iterable[Mapping[str, Any]] | Mapping[str, Any])
         yield {"id": f"document {position}", **validate_document(record, f"document {position}")}
 
 
+def cuts_words(document: Mapping[str, Any]) -> bool:
+    """Whether over a tenth of the events start or end between two letters, as when offsets count words or bytes.
+
+    Fewer are slips of the mouse, which published corpora have too.
+    """
+    spans = spans_of(document.get("events") or [])
+    cut = sum(any(_INSIDE_WORD.match(document["text"], offset) for offset in span) for span in spans)
+    return cut > len(spans) / 10
+
+
 def to_networkx(document: Mapping[str, Any]) -> nx.DiGraph:
-    """The causal graph of a document: node `i` is event `i`, and edges run from cause to effect."""
+    """The causal graph of a document: node `i` is event `i`, and edges run from cause to effect.
+
+    Attributes are flat, so that networkx can write them. A node has `phrase` as text, with `phrase_start` and
+    `phrase_end`; `same`, the first mention of its occurrence; and `root`, true or false, if the document has those.
+    """
     document = validate_document(document, labelled=True)
     graph = nx.DiGraph()
+    text, root = document["text"], root_of(document)
+    says_same, says_root = has_same(document), has_root(document)
+    first_mention = {index: group[0] for group in same_of(document) for index in group}
     for index, event in enumerate(document["events"]):
-        graph.add_nodes_from([(index, {**event, "text": document["text"][event["start"] : event["end"]]})])
+        node = {**event, "text": text[event["start"] : event["end"]]}
+        if phrase := phrase_of(event):
+            node.update(phrase=text[phrase[0] : phrase[1]], phrase_start=phrase[0], phrase_end=phrase[1])
+        if says_same:
+            node.setdefault("same", first_mention.get(index, index))
+        if says_root:
+            node.setdefault("root", index == root)
+        graph.add_nodes_from([(index, node)])
     for relation in document["relations"]:
         attributes = {key: value for key, value in relation.items() if key not in ("cause", "effect")}
         graph.add_edges_from([(relation["cause"], relation["effect"], attributes)])
@@ -212,7 +241,7 @@ def _events(items: Sequence[Any], text: str, place: str) -> list[dict[str, Any]]
 def _same(groups: Sequence[Sequence[Any]], num_events: int, place: str) -> list[list[int]]:
     for number, group in enumerate(groups):
         for index in group:
-            _check_event_index(index, num_events, f'{place}: group {number} of "same"')
+            check_event_index(index, num_events, f'{place}: group {number} of "same"')
     return [[int(index) for index in group] for group in groups]
 
 
@@ -220,7 +249,7 @@ def _root(document: Mapping[str, Any], place: str) -> Any:
     root = document["root"]
     # A root that is no event's index is a mistake beside our other fields. Alone, it is a field of the user's.
     if has_same(document) or (is_whole(root) and any(map(phrase_of, document["events"]))):
-        _check_event_index(root, len(document["events"]), f'{place}: "root"')
+        check_event_index(root, len(document["events"]), f'{place}: "root"')
     return root if root_of(document) is None else int(root)
 
 
@@ -241,7 +270,7 @@ def _check_flag(item: Mapping[str, Any], field: str, place: str) -> None:
         raise InputError(f'{place}: "{field}" must be true or false, got {item[field]!r}.')
 
 
-def _check_event_index(index: Any, num_events: int, place: str) -> None:
+def check_event_index(index: Any, num_events: int, place: str) -> None:
     if not is_whole(index) or not 0 <= index < num_events:
         raise InputError(f"{place} refers to event {index!r}, but the document has {num_events} events, from index 0.")
 
@@ -252,7 +281,7 @@ def _relations(items: Sequence[Any], num_events: int, place: str) -> list[dict[s
         if not isinstance(item, Mapping) or "cause" not in item or "effect" not in item:
             raise InputError(f'{place}: relation {number} must be an object with "cause" and "effect", got {item!r}.')
         for role in ("cause", "effect"):
-            _check_event_index(item[role], num_events, f"{place}: the {role} of relation {number}")
+            check_event_index(item[role], num_events, f"{place}: the {role} of relation {number}")
         _check_flag(item, "directed", f"{place}: relation {number}")
         score = item.get("score")
         if score is not None and not is_finite(score):

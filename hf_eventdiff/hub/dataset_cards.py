@@ -38,13 +38,19 @@ def corpus_families() -> dict[str, list[str]]:
     return families
 
 
-def dataset_card(corpora: Sequence[str], configs: Sequence[ExportedConfig] = ()) -> str:
-    """The card of some corpora, or of the user's files if there are none. `configs` are the files beside the card."""
+def dataset_card(corpora: Sequence[str], configs: Sequence[ExportedConfig] = (), with_text: bool = False) -> str:
+    """The card of some corpora, or of the user's files if there are none.
+
+    Args:
+        configs: The files beside the card.
+        with_text: Whether those hold the incident corpus's fetched text.
+    """
     known = CORPORA | GRAPH_CORPORA
     builders = {name.partition("-")[0]: known[name][0] for name in corpora}
     kinds = {config.kind for config in configs} | {"documents" if name in CORPORA else "graphs" for name in corpora}
     languages = dict.fromkeys(known[name][1] or "en" for name in corpora if name in CORPORA)
-    licences = sorted({LICENCES.get(family, "unknown") for family in builders})
+    licence_of = LICENCES | {"incidents": "other" if with_text else "apache-2.0"}
+    licences = sorted({licence_of.get(family, "unknown") for family in builders})
     data_files = [
         {
             "config_name": config.name,
@@ -61,5 +67,11 @@ def dataset_card(corpora: Sequence[str], configs: Sequence[ExportedConfig] = ())
     )
     names = [config.name for config in configs] or corpora
     return render_card(
-        read_template("dataset"), metadata, names=names, builders=builders, kinds=kinds, configs=configs
+        read_template("dataset"),
+        metadata,
+        names=names,
+        builders=builders,
+        kinds=kinds,
+        configs=configs,
+        with_text=with_text,
     )

@@ -1,6 +1,7 @@
 """Corpora and users' files as Parquet with a card, which `datasets.load_dataset` opens without this package."""
 
 import hashlib
+import logging
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ..data.corpora import CORPORA, GRAPH_CORPORA, load_corpus
+from ..data.corpora import CORPORA, GRAPH_CORPORA, Incidents, load_corpus
 from ..data.corpora.base import DOCUMENT_FEATURES
 from ..data.corpora.event_graphs import GRAPH_FEATURES
 from ..data.document_files import read_documents
@@ -25,6 +26,8 @@ from .dataset_cards import ExportedConfig, dataset_card
 from .folders import refuse_to_replace
 from .templating import CARD_NAME
 
+logger = logging.getLogger(__name__)
+
 EXPORTED_FILES = (re.escape(CARD_NAME), r"[\w-]+/\w+-[0-9a-f]{16}\.parquet")
 _DOCUMENT_COLUMNS = ("text_column", "id_column")
 _ARROW_ERRORS = (pa.ArrowException, UnicodeEncodeError, OverflowError)
@@ -37,20 +40,31 @@ def export_corpora(
     fold: int = 0,
     data_dir: str | os.PathLike | None = None,
     overwrite: bool = False,
+    with_text: bool = False,
 ) -> list[ExportedConfig]:
-    """Write each corpus as a config of its own name. `load_corpus` describes the other arguments."""
+    """Write each corpus as a config of its own name. `load_corpus` describes the other arguments.
+
+    Args:
+        with_text: Also write the text that `incidents` fetches, which makes the folder unfit to publish.
+    """
+    if with_text and "incidents" not in names:
+        raise InputError("--with-text is for the corpus incidents. The others always have their text.")
     refuse_to_replace(Path(folder), overwrite, EXPORTED_FILES)
     names, configs = list(dict.fromkeys(names)), []
     with atomic_folder(folder) as staging:
         for name in names:
-            splits = load_corpus(name, protocol, fold, data_dir)
+            if name == "incidents" and not with_text:
+                logger.warning("incidents is written without the reports' text. For your own use, pass --with-text.")
+                splits = Incidents.without_fetched_text(protocol, fold)
+            else:
+                splits = load_corpus(name, protocol, fold, data_dir)
             protocols = (CORPORA | GRAPH_CORPORA)[name][0].protocols
             chosen = protocol or next(iter(protocols))
             described = f"{chosen}, fold {fold}" if protocols[chosen] > 1 else chosen
             configs.append(ExportedConfig(name, "documents" if name in CORPORA else "graphs", described))
             for split, dataset in splits.items():
                 _write_split(staging, configs[-1], str(split), dataset.with_format("arrow")[:])
-        write_text(staging / CARD_NAME, dataset_card(names, configs))
+        write_text(staging / CARD_NAME, dataset_card(names, configs, with_text))
     return configs
 
 

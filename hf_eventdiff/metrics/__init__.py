@@ -6,7 +6,7 @@ from .causality import fit_threshold, same_sentence_rule, score_causality
 from .incidents import score_incidents
 from .schema import score_schema
 
-_METRIC_CLASSES = ["CausalityF1", "EventSequenceF1", "EventTypeF1"]
+_METRIC_CLASSES = ["CausalityF1", "EventSequenceF1", "EventTypeF1", "IncidentScores"]
 __all__ = [
     "fit_threshold",
     "same_sentence_rule",

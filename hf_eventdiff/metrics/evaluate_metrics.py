@@ -1,7 +1,7 @@
 """The scoring functions as `evaluate.Metric` classes."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import datasets
@@ -11,6 +11,7 @@ import networkx as nx
 from ..data.graphs import to_record
 from ..errors import InputError
 from .causality import score_causality
+from .incidents import score_incidents
 from .schema import score_schemas
 
 
@@ -60,6 +61,17 @@ class CausalityF1(_RecordMetric):
 
     def _compute(self, predictions: list[str], references: list[str], language: str = "en") -> dict[str, float]:
         return score_causality(list(map(json.loads, predictions)), list(map(json.loads, references)), language)
+
+
+class IncidentScores(_RecordMetric):
+    """Links, phrases, repeated mentions, roots and types, as read from raw text. See `score_incidents`."""
+
+    _INPUTS = "predictions, references: lists of Documents with the same texts. type_names: the types to score."
+
+    def _compute(
+        self, predictions: list[str], references: list[str], type_names: Collection[str] | None = None
+    ) -> dict[str, float]:
+        return score_incidents(list(map(json.loads, predictions)), list(map(json.loads, references)), type_names)
 
 
 class EventTypeF1(_RecordMetric):

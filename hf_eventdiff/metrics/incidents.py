@@ -8,7 +8,7 @@ from typing import Any
 
 import networkx as nx
 
-from ..data.documents import Span, has_same, is_span, phrase_of, root_of, stated_of, type_of
+from ..data.documents import Span, check_event_index, has_same, is_span, phrase_of, root_of, stated_of, type_of
 from ..errors import InputError
 
 Record = Mapping[str, Any]
@@ -44,6 +44,8 @@ def score_incidents(
     names = frozenset(() if type_names is None else type_names)
     counts: Counts = defaultdict(float)
     for position, (prediction, reference) in enumerate(zip(predictions, references, strict=True), 1):
+        _check_labels(prediction, f"prediction {position}")
+        _check_labels(reference, f"reference {position}")
         if prediction.get("text", reference["text"]) != reference["text"]:
             raise InputError(f"Prediction {position} and reference {position} have different texts.")
         _count_document(prediction, reference, names, counts)
@@ -72,6 +74,18 @@ def common_types(documents: Iterable[Record], min_count: int = 3) -> set[str]:
     """The type names that at least `min_count` events of the documents have."""
     counts = Counter(type_of(event) for document in documents for event in document["events"])
     return {name for name, count in counts.items() if name and count >= min_count}
+
+
+def _check_labels(document: Record, place: str) -> None:
+    """Not `validate_document`, which would merge a link with its reverse, and so forgive the wrong one."""
+    if not isinstance(document, Mapping) or document.get("events") is None or document.get("relations") is None:
+        raise InputError(f'{place}: expected a document with "events" and "relations". Use [] for none.')
+    for link in document["relations"]:
+        for role in ("cause", "effect"):
+            check_event_index(link.get(role), len(document["events"]), f"{place}: a link's {role}")
+    for group in _groups(document):
+        for index in group:
+            check_event_index(index, len(document["events"]), f'{place}: "same"')
 
 
 def _count_document(prediction: Record, reference: Record, type_names: frozenset[str], counts: Counts) -> None:

@@ -68,16 +68,9 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
         data_dir: str | os.PathLike | None = None,
         **kwargs: Any,
     ) -> None:
-        name = type(self).__name__
-        protocol = protocol or next(iter(self.protocols))
         if subset not in self.subsets:
-            raise InputError(f"{name} has no subset {subset!r}. Choose from {list(self.subsets)}.")
-        if protocol not in self.protocols:
-            raise InputError(f"{name} has no protocol {protocol!r}. Choose from {list(self.protocols)}.")
-        if not is_integer(fold) or not 0 <= fold < self.protocols[protocol]:
-            last = self.protocols[protocol] - 1
-            raise InputError(f"The {protocol!r} protocol of {name} has folds 0 to {last}, got {fold!r}.")
-
+            raise InputError(f"{type(self).__name__} has no subset {subset!r}. Choose from {list(self.subsets)}.")
+        protocol = self.checked_protocol(protocol, fold)
         data_dir = data_dir or os.environ.get("EVENTDIFF_DATA_DIR")
         folder = self._local_folder(Path(data_dir).expanduser()).resolve() if data_dir else None
         digest = hashlib.sha256(f"{PARSER_VERSION} {folder or github_url()}".encode())
@@ -91,6 +84,17 @@ class CorpusBuilder(datasets.GeneratorBasedBuilder):
             content_hash=digest.hexdigest(),
             **kwargs,
         )
+
+    @classmethod
+    def checked_protocol(cls, protocol: str | None, fold: int) -> str:
+        """The protocol's name, or the default's."""
+        protocol = protocol or next(iter(cls.protocols))
+        if protocol not in cls.protocols:
+            raise InputError(f"{cls.__name__} has no protocol {protocol!r}. Choose from {list(cls.protocols)}.")
+        if not is_integer(fold) or not 0 <= fold < cls.protocols[protocol]:
+            last = cls.protocols[protocol] - 1
+            raise InputError(f"The {protocol!r} protocol of {cls.__name__} has folds 0 to {last}, got {fold!r}.")
+        return protocol
 
     def _local_folder(self, data_dir: Path) -> Path:
         return data_dir

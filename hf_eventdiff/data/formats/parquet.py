@@ -31,6 +31,8 @@ def read_parquet(
                 for name, kind in zip(schema.names, schema.types, strict=True)
                 if name in _LIST_FIELDS and (pyarrow.types.is_nested(kind) or pyarrow.types.is_null(kind))
             }
+            if "events" in fields:
+                fields |= {field.name: field.name for field in schema if _is_same_or_root(field)}
             for column in (ID.named(id_column), TEXT.named(text_column)):
                 if (index := column.find(schema.names, str(path))) is not None:
                     fields[column.role] = schema.names[index]
@@ -43,6 +45,11 @@ def read_parquet(
                     if field in DOCUMENT_FIELDS and isinstance(cell, pyarrow.ListScalar) and cell.is_valid:
                         DOCUMENT_FIELDS[field].check(len(cell), f"{path}, row {number}")
                 document = {field: cell.as_py() for field, cell in cells.items()}
+                if document["text"] is None and document.get("events"):
+                    raise InputError(
+                        f"{path}, row {number} has events but no text. If it is an export of the corpus incidents, "
+                        "name the corpus instead, or export it with --with-text."
+                    )
                 if document["text"] is None:
                     notes["rows without text, read as empty documents"] += 1
                     document["text"] = ""
@@ -54,6 +61,17 @@ def read_parquet(
     # Python's own errors come from two columns of one name, or a cell that Python has no value for.
     except (pyarrow.ArrowException, OSError, ValueError, KeyError, OverflowError) as error:
         raise InputError(f"{path}: cannot be read as Parquet: {error}") from None
+
+
+def _is_same_or_root(field: Any) -> bool:
+    from pyarrow import types
+
+    if field.name == "same":
+        return types.is_nested(field.type)
+    # pandas stores whole numbers as floats once one is missing.
+    return field.name == "root" and any(
+        test(field.type) for test in (types.is_integer, types.is_floating, types.is_null)
+    )
 
 
 def _batch_rows(metadata: Any, path: Path) -> int:

@@ -8,6 +8,7 @@ its `text`, or the `file`, `cells`, `span` and `checksum` that `upstream.py` fin
 import json
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -24,12 +25,13 @@ UNSEEN_DOMAINS = ("marine", "mining", "spaceflight")
 
 _INDEX = datasets.Value("int32")
 _SPAN = {"start": _INDEX, "end": _INDEX}
+_SOURCE = {**dict.fromkeys(("repository", "commit", "path", "cells", "checksum"), datasets.Value("string")), **_SPAN}
 
 
 class Incidents(CorpusBuilder):
     """`all-domains` has every passage. `unseen-domains` tests on three domains, and trains on the others."""
 
-    credit = "Labels by this project, model-labelled. The card credits the writers of the reports"
+    credit = "Model-labelled for hf_eventdiff; its card credits the writers of the reports"
     terms = "Apache 2.0 for the labels and the written passages; each source's own for the other text"
     protocols = {"all-domains": 1, "unseen-domains": 1}
     features = datasets.Features(
@@ -49,6 +51,18 @@ class Incidents(CorpusBuilder):
             "root": _INDEX,
         }
     )
+
+    @classmethod
+    def without_fetched_text(cls, protocol: str | None = None, fold: int = 0) -> datasets.DatasetDict:
+        """What this project may pass on. A passage by others has a `source` in place of its text."""
+        protocol, files = cls.checked_protocol(protocol, fold), upstream_files()
+        features = datasets.Features({**cls.features, "source": _SOURCE})
+        splits = datasets.DatasetDict()
+        for split in SPLITS:
+            passages = read_labels(split, protocol)
+            records = [{**_document(passage), "source": _source(passage, files)} for passage in passages]
+            splits[split] = datasets.Dataset.from_list(records, features)
+        return splits
 
     def _content(self, folder: Path | None, subset: str | None) -> Iterator[bytes]:
         for name in ("sources.json", *(f"{split}.jsonl" for split in SPLITS)):
@@ -99,9 +113,18 @@ def upstream_files() -> list[UpstreamFile]:
     ]
 
 
+def _source(passage: dict[str, Any], files: list[UpstreamFile]) -> dict[str, Any] | None:
+    if "file" not in passage:
+        return None
+    start, end = passage["span"]
+    # The keys mix numbers and names, which one Arrow list cannot hold.
+    place = {"cells": json.dumps(passage["cells"]), "start": start, "end": end, "checksum": passage["checksum"]}
+    return asdict(files[passage["file"]]) | place
+
+
 def _document(passage: dict[str, Any]) -> Document:
     return {
-        **{field: passage[field] for field in ("id", "domain", "text", "same", "root")},
+        **{field: passage.get(field) for field in ("id", "domain", "text", "same", "root")},
         "events": [
             {"start": start, "end": end, "phrase": {"start": phrase_start, "end": phrase_end}, "type": name}
             for start, end, phrase_start, phrase_end, name in passage["events"]

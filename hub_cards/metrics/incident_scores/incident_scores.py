@@ -1,0 +1,1 @@
+from hf_eventdiff.metrics import IncidentScores  # noqa: F401
