@@ -214,7 +214,7 @@ FAMILIES = {
         Sample("brat.txt", TEXT, documents, {"brat.ann": ANNOTATIONS}),
         Sample("label_studio.json", json.dumps(TASKS), documents),
         Sample("maven.jsonl", json.dumps(MAVEN), documents),
-        Sample("meci.ann.tsvx", MECI, lambda file: meci._read_document(file, listed=True)),
+        Sample("meci.ann.tsvx", MECI, lambda file: meci.read_document(file, listed=True)),
         Sample("1_1.tab", LINK_FILE, _story_line, {"1_1.xml.xml": STORY_LINE}),
     ],
     "xml": [

@@ -83,6 +83,63 @@ def test_brat_counts_what_it_leaves_out(caplog):
     assert "'In' is not a causal label: 1" in caplog.text and "'Location' is not an event label: 1" in caplog.text
 
 
+CAUSED = "T3\tCausation 23 26\tthe\nE1\tCausation:T3 Cause:T1 Effect:T2\n"
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        CAUSED + "A1\tNegation E1",
+        CAUSED + "M1\tNegated E1",
+        CAUSED + "A1\tNegation T3",
+        CAUSED + "A1\tPolarity E1 NEG",
+        CAUSED + "A1\tDegree E1 Inhibit",
+        CAUSED.replace("Causation", "Prevention"),
+        "E1\tEvent:T2 Cause:T1\nE2\tEvent:T1\nA1\tNegation E1",
+        "R1\tCauses Arg1:T1 Arg2:T2\nA1\tNegation R1",
+        "R1\tPrevents Cause:T1 Effect:T2",
+    ],
+)
+def test_a_denied_cause_in_brat_is_no_link(lines, caplog):
+    document = brat(SPANS + lines)
+    assert (words(document), links(document)) == (["storm", "shut"], [])
+    assert re.search("(links|relations) left out because [^;]*: 1", caplog.text)
+
+
+@pytest.mark.parametrize("attribute", ["Negation E1 false", "Polarity E1 POS", "Degree E1 Facilitate", "Negation T1"])
+def test_other_brat_attributes_keep_the_link(attribute):
+    assert links(brat(f"{SPANS}{CAUSED}A1\t{attribute}")) == FORWARD
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "T3\tMotivation 23 26\tthe\nE1\tMotivation:T3 Cause:T1",
+        "T3\tNonCausal 23 26\tthe\nE1\tNonCausal:T3 Arg0:T1 Arg1:T2",
+        "T3\tConnective 23 26\tthe\nR1\tCause Arg1:T3 Arg2:T1",
+        "T3\tCausation 23 26\tthe\nE1\tCausation:T3 Cause:E1 Effect:E1",
+    ],
+)
+@pytest.mark.parametrize("label", ["Event", "Argument"])
+def test_a_connective_is_never_an_event(lines, label):
+    document = brat(SPANS.replace("Event", label) + lines)
+    assert (words(document), links(document)) == (["storm", "shut"], [])
+
+
+@pytest.mark.parametrize("line", ["R1\tCauses Arg1:E1 Arg2:T4", "T5\tX 37 39\tin\nE2\tX:T5 Cause:E1 Effect:T4"])
+def test_a_nested_construction_stands_for_its_effect(line):
+    lines = f"{SPANS}{CAUSED}T4\tEvent 32 36\tdown\n{line}"
+    document = brat(lines)
+    assert (words(document), links(document)) == (["storm", "shut", "down"], [*FORWARD, ("shut", "->", "down")])
+    assert links(brat(lines + "\nA1\tNegation E1")) == []
+
+
+def test_a_brat_role_may_name_a_span_that_is_no_entity(caplog):
+    assert links(brat(SPANS + "E1\tClosure:T2 Cause:T1")) == links(brat(SPANS + "E1\tX:T1 Effect:T2")) == FORWARD
+    assert links(brat(SPANS + "T3\tLocation 40 44\tOslo\nE1\tClosure:T2 Cause:T3")) == []
+    assert "causes and effects left out because they are not events: 1" in caplog.text
+
+
 def test_a_brat_span_with_a_gap_covers_it(caplog):
     assert words(brat("T1\tEvent 18 22;32 36\tshut down")) == ["shut the road down"]
     assert "spans with gaps" in caplog.text
@@ -148,6 +205,66 @@ def test_label_studio_links(shift, relation, expected):
     export = [task({"type": "relation", "from_id": "a", "to_id": "b", **relation}, *regions, predictions=[3])]
     document = read("a.json", json.dumps(export), labelled=True)
     assert (document["id"], words(document), links(document)) == ("4", ["storm", "shut"], expected)
+
+
+ARROW = {"type": "relation", "from_id": "a", "to_id": "b"}
+
+
+def label_studio(*result):
+    return read("a.json", json.dumps([task(*result)]), labelled=True)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [("Person", "ORG", []), ("Event", "Tool", []), ("Weather", "Closure", FORWARD), ("Event", "Effect", FORWARD)],
+)
+def test_an_arrow_without_a_label_links_only_events(first, second, expected, caplog):
+    document = label_studio(region("a", 12, 17, label=first), region("b", 18, 22, label=second), ARROW)
+    assert links(document) == expected
+    assert ("arrows without a label left out" in caplog.text) == (not expected)
+
+
+def test_every_label_of_a_region_counts():
+    second = region("b", 18, 22)
+    second["value"]["labels"] = ["Closure", "Event"]
+    assert words(label_studio(region("a", 12, 17), region("a", 12, 17, label="Past"), second)) == ["storm", "shut"]
+
+
+def test_a_negated_arrow_is_no_link():
+    assert not links(label_studio(region("a", 12, 17), region("b", 18, 22), ARROW | {"labels": ["causes", "negated"]}))
+
+
+@pytest.mark.parametrize(("first", "second"), [("Cause", "Effect"), ("Effect", "Cause")])
+def test_an_arrow_from_effect_to_cause_is_warned_of(first, second, caplog):
+    label_studio(region("a", 12, 17, label=first), region("b", 18, 22, label=second), ARROW)
+    assert ("from a span labelled Effect to one labelled Cause" in caplog.text) == (first == "Effect")
+
+
+@pytest.mark.parametrize("address", ["/data/local-files/?d=my reports/a.txt", "https://example.org/a.txt", "s3://b/a"])
+def test_an_address_is_not_read_as_the_text(address):
+    with pytest.raises(InputError, match="item 1: the export holds the text's address"):
+        read("a.json", json.dumps([task(region("a", 1, 3), data={"text": address})]))
+
+
+def test_doccano():
+    spans = [(7, "Event", 12, 17), (8, "LOC", 40, 44), (9, "Event", 18, 22)]
+    entities = [
+        {"id": name, "label": label, "start_offset": start, "end_offset": end} for name, label, start, end in spans
+    ]
+    record = {"id": 3, "text": TEXT, "entities": entities, "site": "north"}
+    relation = {"id": 1, "from_id": 9, "to_id": 7, "type": "caused by"}
+    document = read("a.jsonl", json.dumps(record | {"relations": [relation]}))
+    assert (words(document), links(document), document["site"]) == (["storm", "shut"], FORWARD, "north")
+    unlinked = json.dumps(record | {"relations": []})
+    assert words(read("a.jsonl", unlinked, labelled=True)) == ["storm", "shut"]
+    assert "events" not in read("a.jsonl", unlinked)
+    for broken, message in [
+        (record | {"relations": [relation | {"to_id": 1}]}, "unknown event '1'"),
+        (record | {"entities": [{"id": 9}], "relations": [relation]}, "entity 9 needs integer"),
+        ({"text": TEXT, "label": [[12, 17, "Event"]]}, "doccano's format for spans alone"),
+    ]:
+        with pytest.raises(InputError, match=f"a.jsonl, line 1.*{message}"):
+            read("a.jsonl", json.dumps(broken), labelled=True)
 
 
 def test_label_studio_picks_one_annotation():
@@ -308,6 +425,7 @@ def test_maven_ere_links_every_mention_of_two_clusters():
     document = read("a.jsonl", json.dumps(full), labelled=True)
     assert links(document) == [("gale", "->", "shut down"), ("storm", "->", "shut down")]
     assert document["sentences"] == [{"start": 0, "end": 23}, {"start": 25, "end": 39}]
+    assert document["same"] == [[0, 2]] and "root" not in document
     assert words(read("a.jsonl", json.dumps(record | {"event_mentions": storm}))) == ["storm", "gale"]
     for broken, message in [
         (record | {"event_mentions": storm}, "unlabelled"),

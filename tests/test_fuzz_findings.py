@@ -83,7 +83,7 @@ def test_a_broken_brat_line_of_many_colons_does_not_hang():
 def test_a_meci_offset_of_thousands_of_digits():
     file = Path(save("a.ann.tsvx", f"Text\tstorm\nEvent\tT0\tstorm\tX\t{'9' * 5000}\n"))
     with pytest.raises(InputError, match="^a.ann.tsvx, line 2: expected"):
-        meci._read_document(file, listed=False)
+        meci.read_document(file, listed=False)
 
 
 def test_a_score_too_large_for_a_float():

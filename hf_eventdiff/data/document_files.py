@@ -14,11 +14,12 @@ from ..io.damaged_json import open_damaged_text, salvage_json_records
 from ..io.json_records import parse_json_records
 from ..io.paths import Paths, each_path, find_files, is_readme
 from ..io.text import check_text_size, open_text, read_text
-from .documents import Document, validate_document
+from .documents import Document, cuts_words, validate_document
 from .formats.annotations import Notes, log_notes
 from .formats.brat import CONFIGURATION_FILES, brat_pair, read_brat
 from .formats.cat import read_cat
 from .formats.columns import ID, TEXT
+from .formats.doccano import is_doccano, read_doccano, refuse_spans_alone
 from .formats.document_table import read_document_table
 from .formats.label_studio import is_task, read_task
 from .formats.maven_ere import is_maven, read_maven
@@ -68,6 +69,7 @@ class _Reader:
     id_column: str | None
     goes_on: bool = False
     notes: Notes = field(default_factory=Notes)
+    first_cut: str = ""
     # A folder, or a shell's `*`, names both files of a brat pair.
     brat_texts: set[Path] = field(default_factory=set)
 
@@ -79,14 +81,21 @@ class _Reader:
                 yield place, self._checked(record, place)
             log_notes(self.notes, name)
             self.notes.clear()
+            self.first_cut = ""
 
     def _checked(self, record: Any, place: str) -> Document | InputError:
         if isinstance(record, InputError):
             return record
         try:
-            return {"id": place, **validate_document(record, place, self.labelled)}
+            document = {"id": place, **validate_document(record, place, self.labelled)}
         except InputError as error:
             return error
+        if cuts_words(document):
+            self.first_cut = self.first_cut or place
+            self.notes[
+                f"documents whose events cut words (offsets must count characters), such as {self.first_cut}"
+            ] += 1
+        return document
 
     def _guarded(self, records: Iterator[tuple[str, Any]], name: str) -> Iterator[tuple[str, Any]]:
         """When going on, an error that ends the reading of a file becomes its last record."""
@@ -167,7 +176,12 @@ class _Reader:
             return read_task(record, place, self.notes, self.labelled, self.text_column, self.id_column)
         if is_maven(record):
             return read_maven(record, place, self.notes)
-        return self._renamed(dict(record), place)
+        record = self._renamed(dict(record), place)
+        if is_doccano(record, self.labelled):
+            return read_doccano(record, place, self.notes)
+        if self.labelled:
+            refuse_spans_alone(record, place)
+        return record
 
     def _renamed(self, record: dict[str, Any], place: str) -> dict[str, Any]:
         names = list(record)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from ..data.formats.brat import write_brat
+from ..data.formats.brat_writer import write_brat
 from ..data.formats.label_studio import write_label_studio
 from ..errors import InputError
 from ..io.json_records import json_line

@@ -1,42 +1,32 @@
 """brat's standoff format: a text file, and its annotations in an `.ann` file beside it."""
 
-import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import pairwise, product
 from pathlib import Path
-from typing import Any
 
 from ...errors import InputError
 from ...io.limits import CHARACTERS
 from ...io.text import read_text
-from ...io.writing import atomic_folder
-from ..documents import Document, spans_of, validate_documents
+from ..documents import Document, Span
 from ..limits import LINKS
-from .annotations import Links, Notes, plain_name
+from . import labels
+from .annotations import DENIED, Links, Notes
+from .details import Details
+from .labels import plain_name
 from .offsets import StoredSpan, locate
 
 CONFIGURATION_FILES = ("annotation.conf", "visual.conf", "tools.conf", "kb_shortcuts.conf")
-ANNOTATION_CONF = """\
-[entities]
-Event
-
-[relations]
-Causes\tArg1:Event, Arg2:Event
-Causally_related\tArg1:Event, Arg2:Event, <REL-TYPE>:symmetric
-<OVERLAP>\tArg1:Event, Arg2:Event, <OVL-TYPE>:<ANY>
-
-[events]
-
-[attributes]
-"""
+_NEGATIVE_POLARITY = {("polarity", value) for value in labels.NEGATIONS}
 _ROLES = ("cause", "effect")
 # Editors turn tabs into spaces, so any blank separates fields.
 _SPAN = re.compile(r"(\S+)\s+(\S+)\s+(\d{1,12} +\d{1,12}(?: *; *\d{1,12} +\d{1,12})*)(?:\s+(.*))?")
 # Atomic groups, or each further colon would double the ways in which a broken line can fail to match.
 _RELATION = re.compile(r"\S+\s+(\S+)\s+(?>(\S+):(\S+))\s+(?>(\S+):(\S+))")
 _EVENT = re.compile(r"\S+(?>\s+\S+:\S+)+")
-_LINE_PIECE = re.compile(r"\S(?:[^\n\r\t\v\f\x1c-\x1e\x85\u2028\u2029]*\S)?")
-_WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
+_ATTRIBUTE = re.compile(r"[AM]\d\S*\s+(\S+)\s+(\S+)(?:\s+(\S+))?")
+_TYPE_NOTE = re.compile(r"#\S*\s+\S+\s+(\S+)\s+type:(.*)", re.IGNORECASE)
+_STATED_ENDING = re.compile(r"(.+)_(stated|implied)", re.IGNORECASE)
 
 
 def brat_pair(file: Path) -> tuple[Path, Path] | None:
@@ -55,108 +45,186 @@ def _beside(file: Path, suffix: str) -> Path | None:
     return next(filter(Path.is_file, [file.with_suffix(suffix), file.with_suffix(suffix.upper())]), None)
 
 
-def read_brat(text_file: Path, annotation_file: Path, notes: Notes) -> Document:
-    text = read_text(text_file)
-    CHARACTERS.check(len(text), text_file)
-    stored: dict[str, StoredSpan] = {}
-    labels: dict[str, str] = {}
-    events: dict[str, tuple[str, str, list[tuple[str, str]]]] = {}
-    relations: list[tuple[str, str, str, str]] = []
-    for number, line in enumerate(re.split("\r\n|[\r\n]", read_text(annotation_file, bulk=True)), 1):
-        line, place = line.lstrip("\ufeff").strip(), f"{annotation_file}, line {number}"
-        # Attributes, modifications, normalisations and notes say nothing about events or causes.
-        if not line or re.match(r"#|[AMN]\d", line):
-            continue
-        if (name := line.split()[0]) in stored or name in events:
+@dataclass
+class _Event:
+    """An `E` line. `causes` and `effects` name spans or other `E` lines."""
+
+    label: str
+    trigger: str
+    causes: list[str]
+    effects: list[str]
+    place: str
+
+
+@dataclass
+class _Lines:
+    """An `.ann` file, line by line. `denied` names what has an attribute such as Negation."""
+
+    spans: dict[str, StoredSpan] = field(default_factory=dict)
+    span_labels: dict[str, list[str]] = field(default_factory=dict)
+    events: dict[str, _Event] = field(default_factory=dict)
+    relations: list[tuple[str, str, str, str, str]] = field(default_factory=list)
+    equivalences: list[list[str]] = field(default_factory=list)
+    owners: dict[str, str] = field(default_factory=dict)
+    types: dict[str, str] = field(default_factory=dict)
+    roots: set[str] = field(default_factory=set)
+    denied: set[str] = field(default_factory=set)
+
+    def add(self, line: str, place: str) -> None:
+        name = line.split()[0]
+        if name in self.spans or name in self.events:
             raise InputError(f"{place}: the id {name} is used twice.")
         if line[0] == "T" and (match := _SPAN.fullmatch(line)):
             pieces = [(int(start), int(end)) for start, end in map(str.split, match[3].split(";"))]
-            stored[name], labels[name] = StoredSpan(pieces, match[4], place), match[2]
+            self.spans[name], self.span_labels[name] = StoredSpan(pieces, match[4], place), [match[2]]
         elif line[0] == "R" and (match := _RELATION.fullmatch(line)):
-            relations.append((*_relation(*match.groups()), place))
+            label, first, second = _relation(*match.groups())
+            if plain_name(label) == "phraseof":
+                self.owners[first] = second
+            else:
+                self.relations.append((name, label, first, second, place))
         elif line[0] == "E" and _EVENT.fullmatch(line):
-            roles = [(plain_name(role), end) for role, end in (field.rsplit(":", 1) for field in line.split()[1:])]
-            events[name] = (place, roles[0][1], roles[1:])
+            self.events[name] = _event(line, place)
         elif line[0] == "*":
-            notes["equivalence lines left out"] += 1
-        else:
+            self.equivalences.append(line.split()[1:])
+        elif match := _ATTRIBUTE.fullmatch(line):
+            self._add_attribute(plain_name(match[1]), match[2], plain_name(match[3] or "true"))
+        elif match := _TYPE_NOTE.fullmatch(line):
+            self.types[match[1]] = match[2]
+        elif not re.match(r"#|[AMN]\d", line):
             raise InputError(
                 f"{place}: not a line of brat's format: {line[:60]!r}. Expected one such as "
                 "'T1 Event 4 9 storm', 'E1 Event:T1' or 'R1 Causes Arg1:T1 Arg2:T2'."
             )
 
-    triggers = set()
-    for name, (place, trigger, roles) in events.items():
-        if trigger not in stored:
-            raise InputError(f"{place}: the event refers to the unknown span {trigger!r}.")
-        causes, effects = ([end for role, end in roles if role.rstrip("0123456789") == wanted] for wanted in _ROLES)
-        if causes and effects:  # Then the trigger is a word such as "because", and no event.
-            LINKS.check(len(relations) + len(causes) * len(effects), place, at_least=True)
-            relations += [("causes", cause, effect, place) for cause in causes for effect in effects]
-            continue
-        triggers.add(trigger)
-        relations += [("causes", cause, name, place) for cause in causes if cause in events]
-        relations += [("causes", name, effect, place) for effect in effects if effect in events]
+    def _add_attribute(self, label: str, target: str, value: str) -> None:
+        if value in labels.FALSE_VALUES:
+            return
+        if label == "root":
+            self.roots.add(target)
+        elif label in labels.NEGATIONS or {label, value} & labels.DENIALS or (label, value) in _NEGATIVE_POLARITY:
+            self.denied.add(target)
 
-    links = Links(locate(text, stored), notes)
-    for label, first, second, place in relations:
-        first, second = (events[end][1] if end in events else end for end in (first, second))
-        links.add(label, first, second, place)
+    def span_of(self, name: str) -> str:
+        return self.events[name].trigger if name in self.events else name
+
+
+def read_brat(text_file: Path, annotation_file: Path, notes: Notes) -> Document:
+    text = read_text(text_file)
+    CHARACTERS.check(len(text), text_file)
+    lines = _Lines()
+    for number, line in enumerate(re.split("\r\n|[\r\n]", read_text(annotation_file, bulk=True)), 1):
+        if line := line.lstrip("\ufeff").strip():
+            lines.add(line, f"{annotation_file}, line {number}")
+    for event in lines.events.values():
+        if event.trigger not in lines.spans:
+            raise InputError(f"{event.place}: the event refers to the unknown span {event.trigger!r}.")
+
+    links = _LinkReader(lines, locate(text, lines.spans), notes).read()
     notes["spans with gaps, read from their first piece to their last"] += sum(
-        any(text[left[1] : right[0]].strip() for left, right in zip(span.pieces, span.pieces[1:], strict=False))
-        for span in stored.values()
+        any(text[left[1] : right[0]].strip() for left, right in pairwise(span.pieces)) for span in lines.spans.values()
     )
-    notes["empty .ann files, read as documents without events"] += not stored
-    return links.document(text, links.events_among(labels, triggers))
+    notes["empty .ann files, read as documents without events"] += not lines.spans
+    owners = {phrase: lines.span_of(event) for phrase, event in lines.owners.items()}
+    types = {lines.span_of(name): kind for name, kind in lines.types.items()}
+    details = Details(owners, types, set(map(lines.span_of, lines.roots)))
+    return details.document(text, links, str(annotation_file))
+
+
+class _LinkReader:
+    """Finds the links in `R` and `E` lines. An `E` line is an event, or a construction such as "A caused B"."""
+
+    def __init__(self, lines: _Lines, spans: dict[str, Span], notes: Notes) -> None:
+        self.lines, self.notes, self.pairs = lines, notes, 0
+        self.constructions = {
+            name: event
+            for name, event in lines.events.items()
+            if (event.causes and event.effects) or plain_name(event.label) in labels.CONSTRUCTIONS
+        }
+        triggers = {event.trigger for name, event in lines.events.items() if name not in self.constructions}
+        connectives = {event.trigger for event in self.constructions.values()}
+        self.links = Links(spans, notes, lines.span_labels, triggers, connectives)
+
+    def read(self) -> Links:
+        for name, event in self.lines.events.items():
+            self._add_roles(name, event)
+        for name, label, first, second, place in self.lines.relations:
+            if name in self.lines.denied:
+                self.notes[DENIED] += 1
+            else:
+                self._add(label, [first], [second], place)
+        for label, *names in filter(None, self.lines.equivalences):
+            if plain_name(label) in labels.SAME:
+                self.links.same += pairwise(map(self.lines.span_of, names))
+            else:
+                self.notes["equivalence lines left out"] += 1
+        return self.links
+
+    def _add_roles(self, name: str, event: _Event) -> None:
+        if not event.causes and not event.effects:
+            return
+        if self._is_denied(name):
+            self.notes[DENIED] += 1
+        elif name not in self.constructions:
+            arguments = event.causes or event.effects
+            ends = [end for end in arguments if end not in self.links.entities]
+            self.notes["causes and effects left out because they are not events"] += len(arguments) - len(ends)
+            causes, effects = (ends, [name]) if event.causes else ([name], ends)
+            self._add("causes", causes, effects, event.place)
+        elif event.causes and event.effects:
+            self._add("causes", event.causes, event.effects, event.place)
+        else:
+            self.notes["connectives that lack a cause or an effect"] += 1
+
+    def _is_denied(self, name: str) -> bool:
+        event = self.lines.events[name]
+        if name in self.lines.denied or plain_name(event.label) in labels.DENIALS:
+            return True
+        return name in self.constructions and event.trigger in self.lines.denied
+
+    def _add(self, label: str, firsts: list[str], seconds: list[str], place: str) -> None:
+        stated = None
+        if match := _STATED_ENDING.fullmatch(label):
+            label, stated = match[1], match[2].lower() == "stated"
+        firsts, seconds = self._spans(firsts, place), self._spans(seconds, place)
+        self._count(len(firsts) * len(seconds), place)
+        for first, second in product(firsts, seconds):
+            self.links.add(label, first, second, place, stated=stated)
+
+    def _spans(self, names: list[str], place: str) -> list[str]:
+        """A construction stands for its effects: "A caused B, which led to C" links B to C."""
+        spans, waiting, seen = [], names[::-1], set()
+        while waiting:
+            name = waiting.pop()
+            if name in seen:
+                continue
+            seen.add(name)
+            if name not in self.constructions:
+                spans.append(self.lines.span_of(name))
+            elif self._is_denied(name) or not self.constructions[name].effects:
+                self.notes["relations left out because they end at a connective"] += 1
+            else:
+                self._count(len(self.constructions[name].effects), place)
+                waiting += reversed(self.constructions[name].effects)
+        return spans
+
+    def _count(self, pairs: int, place: str) -> None:
+        self.pairs += pairs
+        LINKS.check(self.pairs, place, at_least=True)
+
+
+def _event(line: str, place: str) -> _Event:
+    (label, trigger), *arguments = (argument.rsplit(":", 1) for argument in line.split()[1:])
+    causes, effects = (
+        [end for role, end in arguments if plain_name(role).rstrip("0123456789") == wanted] for wanted in _ROLES
+    )
+    return _Event(label, trigger, causes, effects, place)
 
 
 def _relation(label: str, role: str, first: str, other_role: str, second: str) -> tuple[str, str, str]:
-    """The roles' names outrank their order, and where they are Cause and Effect, the label too."""
+    """The roles' names outrank their order, and where they are Cause and Effect, any label that is no denial."""
     roles = (plain_name(role), plain_name(other_role))
     if roles in (("arg2", "arg1"), ("effect", "cause")):
         first, second = second, first
-    return "causes" if set(roles) == set(_ROLES) else label, first, second
-
-
-def write_brat(documents: Iterable[Mapping[str, Any]] | Mapping[str, Any], path: str | os.PathLike) -> None:
-    """Write a folder that brat opens as a collection. An older collection of that name is replaced."""
-    for file in Path(path).iterdir() if Path(path).is_dir() else ():
-        known = file.suffix == ".ann" or file.name in (*CONFIGURATION_FILES, ".stats_cache", ".DS_Store")
-        if file.is_dir() or not (known or file.suffix == ".txt" and file.with_suffix(".ann").exists()):
-            raise InputError(f"{path} is not replaced: it holds {file.name}, which is no part of a brat collection.")
-    taken: dict[str, int] = {}
-    with atomic_folder(path) as folder:
-        (folder / "annotation.conf").write_bytes(ANNOTATION_CONF.encode())
-        for document in validate_documents(documents):
-            name = _file_name(str(document["id"]), taken)
-            # One character for one, so that the offsets hold.
-            text = re.sub("[\0\ud800-\udfff]", "\ufffd", document["text"])
-            (folder / f"{name}.txt").write_bytes(text.encode())
-            (folder / f"{name}.ann").write_bytes("".join(_lines(text, document)).encode())
-
-
-def _file_name(document_id: str, taken: dict[str, int]) -> str:
-    """A name that is safe on every system, and unique even where case is ignored."""
-    stem = re.sub(r"\.(txt|text|md|markdown)$", "", document_id, flags=re.IGNORECASE)
-    # The end of a path tells documents apart. 60 characters stay under 255 bytes.
-    stem = re.sub(r"[^\w-]+", "_", stem)[-60:].strip("_-") or "document"
-    name = stem = f"{stem}_" if _WINDOWS_DEVICE.fullmatch(stem) else stem
-    while name.casefold() in taken:
-        taken[stem.casefold()] += 1
-        name = f"{stem}-{taken[stem.casefold()]}"
-    taken[name.casefold()] = 1
-    return name
-
-
-def _lines(text: str, document: Document) -> Iterator[str]:
-    events, relations = document.get("events", []), document.get("relations", [])
-    for number, (start, end) in enumerate(spans_of(events), 1):
-        # An annotation is one line, so brat wants a span that crosses lines in pieces.
-        pieces = list(_LINE_PIECE.finditer(text, start, end))
-        offsets = ";".join(f"{piece.start()} {piece.end()}" for piece in pieces)
-        yield f"T{number}\tEvent {offsets}\t{' '.join(piece[0] for piece in pieces)}\n"
-    for number, link in enumerate(relations, 1):
-        label = "Causes" if link.get("directed", True) else "Causally_related"
-        yield f"R{number}\t{label} Arg1:T{link['cause'] + 1} Arg2:T{link['effect'] + 1}\n"
-        if "score" in link:
-            yield f"#{number}\tAnnotatorNotes R{number}\tscore {link['score']:.2f}\n"
+    by_roles = set(roles) == set(_ROLES) and plain_name(label) not in labels.DENIALS
+    return "causes" if by_roles else label, first, second

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ...errors import InputError
-from .annotations import plain_name
+from .labels import plain_name
 
 logger = logging.getLogger(__name__)
 

@@ -7,8 +7,9 @@ from itertools import pairwise
 from typing import Any
 
 from ...errors import InputError
-from .annotations import Notes, plain_name
+from .annotations import Notes
 from .columns import Column
+from .labels import plain_name
 from .table import Table, name_in, required_name
 from .times import Time, read_times
 

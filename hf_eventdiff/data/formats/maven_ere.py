@@ -5,9 +5,10 @@ from itertools import product
 from typing import Any
 
 from ...errors import InputError
-from ..documents import Document, Span
+from ..documents import Document, Span, same_of
 from ..limits import LINKS, check_event_text
-from .annotations import Links, Notes, plain_name
+from .annotations import Links, Notes
+from .labels import plain_name
 
 
 def is_maven(record: Mapping[str, Any]) -> bool:
@@ -68,6 +69,10 @@ def _read(record: Mapping[str, Any], place: str, notes: Notes) -> Document:
         for source, target in product(causes, effects):
             links.add(label, source["id"], target["id"], place)
     document = {"id": record.get("id"), **links.document(text), "sentences": sentences}
+    index = {name: position for position, name in enumerate(links.spans)}
+    if clusters:
+        groups = [[index[mention["id"]] for mention in mentions] for mentions in clusters.values()]
+        document["same"] = same_of({**document, "same": groups})
     if record.get("causal_relations") is None:
         del document["relations"]
     return document

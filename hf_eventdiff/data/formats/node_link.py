@@ -5,7 +5,8 @@ from typing import Any
 
 from ...errors import InputError
 from ..documents import is_integer
-from .annotations import Notes, plain_name
+from .annotations import Notes
+from .labels import plain_name
 
 TYPE_ATTRIBUTES = ("type", "event_type", "activity", "label", "name")
 
