@@ -1,9 +1,11 @@
 """The page, in a real browser."""
 
+import re
 import shutil
 
 import pytest
 from test_render import AWKWARD, awkward, crowded, labelled, make_document, storm
+from test_render_occurrences import ROOT, SEIZED, STOPPED, phrased, seizure
 from test_render_schema import mention, pair, weather
 
 from hf_eventdiff.render import document_html, document_notebook_html, schema_html
@@ -155,6 +157,85 @@ def test_notebook_frame_works_and_cannot_reach_the_notebook(visit):
     assert (
         frame.evaluate("() => { try { return parent.document.title } catch (e) { return e.name } }") == "SecurityError"
     )
+
+
+def test_a_link_lights_its_own_mentions_and_a_box_lights_them_all(visit):
+    page = visit(document_html(seizure()))
+    assert page.locator("button").all_text_contents() == [
+        f"{ROOT} → {SEIZED} 0.70 implied",
+        f"{SEIZED} → {STOPPED} 0.90",
+    ]
+    assert page.locator(".key").all_text_contents() == ["root cause", "stated", "implied"]
+    assert page.locator("mark[data-root]").get_attribute("title") == "missed lubrication, root cause"
+    page.locator("button").last.hover()
+    assert lit(page) == ("The jam", STOPPED, "The jam stopped the line.")
+    page.locator(".node", has_text=SEIZED).hover()
+    assert page.locator("mark.related").all_text_contents() == [SEIZED, "The jam"]
+    assert visit(document_html(storm())).locator(".key").count() == 0
+
+
+def test_the_slider_keeps_a_link_whose_shown_score_is_its_value(visit):
+    page = visit(document_html(make_document("a b c", "abc", [(0, 1, 0.566), (1, 2, 0.564)])))
+    page.locator("input").fill("0.57")
+    assert page.locator("button:visible").all_text_contents() == ["a → b 0.57"]
+
+
+@pytest.mark.parametrize("links", [[(n, n + 1) for n in range(14)], [(n, n + 3) for n in range(12)] + [(0, 4)]])
+def test_a_long_chain_fits_its_pane_at_a_legible_size(visit, links):
+    words = [f"a-rather-long-event-{n:02}" for n in range(15)]
+    page = visit(document_html(make_document(" ".join(words), words, links)))
+    assert page.locator(".picture").evaluate("pane => pane.scrollWidth <= pane.clientWidth")
+    assert page.locator("svg").evaluate("svg => svg.clientWidth / svg.width.baseVal.value") > 0.7
+
+
+def test_a_picture_that_had_to_shrink_can_be_seen_at_full_size(visit):
+    words = [f"e{n:03}" for n in range(130)]
+    page = visit(document_html(make_document(" ".join(words), words, [(n, n + 1) for n in range(129)])))
+    is_whole = "pane => pane.scrollWidth <= pane.clientWidth"
+    assert page.locator(".picture").evaluate(is_whole)
+    page.get_by_label("Full size").check()
+    assert not page.locator(".picture").evaluate(is_whole)
+
+
+def luminance(color):
+    channels = [int(value) / 255 for value in re.findall(r"\d+", color)[:3]]
+    linear = [value / 12.92 if value <= 0.04045 else ((value + 0.055) / 1.055) ** 2.4 for value in channels]
+    return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2]
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_lit_and_faded_boxes_can_be_read(visit, scheme):
+    page = visit(document_html(seizure()))
+    page.emulate_media(color_scheme=scheme)
+    page.locator("input").fill("1")
+    page.locator(".node").first.hover()
+    styles = """texts => texts.map(text => [
+        getComputedStyle(text).fill,
+        getComputedStyle(text.parentNode.querySelector("rect")).fill,
+        getComputedStyle(text.parentNode).opacity,
+    ])"""
+    found = page.locator(".node.unlinked text").evaluate_all(styles)
+    assert len(found) == 5
+    for ink, paper, opacity in found:
+        darker, lighter = sorted(map(luminance, (ink, paper)))
+        assert opacity == "1" and (lighter + 0.05) / (darker + 0.05) >= 4.5
+
+
+def test_many_documents_have_an_index_and_a_search_even_in_a_notebook(visit):
+    markup = '"><b>x</b>'
+    odd = phrased(f"{markup} fell", [(markup, "x", markup)], [], root=0, id=markup)
+    page = visit('<meta charset="utf-8">' + document_notebook_html([odd, *[storm()] * 4, seizure(), storm()]))
+    _, frame = page.frames
+    assert frame.locator("nav a").first.text_content() == f"{markup} 0 links, root cause: {markup}"
+    assert frame.locator("b").count() == 0
+    frame.locator("summary").click()
+    frame.locator("nav a", has_text=ROOT).click()
+    assert 0 < frame.locator("#document-6").bounding_box()["y"] < 200
+    for query, names in [("LUBRICATED seizure", ["r1"]), ("flood shaft", []), ("report-1 mud", ["report-1"] * 5)]:
+        frame.get_by_label("Search").fill(query)
+        assert frame.locator("h2 bdi:visible").all_text_contents() == names
+        assert frame.locator("nav a:not([hidden]) > bdi").all_text_contents() == names
+        assert frame.locator("summary").text_content().strip() == f"{len(names)} of 7 documents"
 
 
 def sources(page, selector):

@@ -7,7 +7,7 @@ from typing import Any
 
 import networkx as nx
 
-from ..data.documents import Document, spans_of
+from ..data.documents import Document, phrase_of, spans_of
 from ..data.graphs import break_cycles
 from ..data.limits import LINKS
 from ..data.sentences import sentence_indices, sentences_of
@@ -63,13 +63,18 @@ def attach_evidence(schema: nx.DiGraph, graphs: Sequence[nx.DiGraph]) -> None:
 
 
 def places_of(document: Document, language: str = "en") -> list[dict[str, Any]]:
-    """The evidence for each event of a document: where it is, and the sentence around it."""
+    """The evidence for each event of a document: where it and its phrase are, and the sentence around it."""
     text, events, sentences = document["text"], spans_of(document["events"]), sentences_of(document, language)
     places = []
-    for (start, end), home in zip(events, sentence_indices(sentences, events), strict=True):
+    for event, home in zip(document["events"], sentence_indices(sentences, events), strict=True):
+        start, end = event["start"], event["end"]
         first = min(start, max(sentences[home][0], start - SENTENCE_REACH))
         last = max(end, min(sentences[home][1], end + SENTENCE_REACH))
         place = {"document": document["id"], "start": start, "end": end, "text": text[start:end]}
+        phrase = phrase_of(event)
+        if phrase:
+            place["phrase"] = {"start": phrase[0], "end": phrase[1], "text": text[phrase[0] : phrase[1]]}
+            first, last = min(first, phrase[0]), max(last, phrase[1])
         places.append(place | {"sentence": text[first:last], "sentence_start": first})
     return places
 
@@ -99,6 +104,10 @@ def _linked_mentions(document: Document, language: str) -> nx.DiGraph:
     return graph
 
 
+def _trigger(place: dict[str, Any]) -> dict[str, Any]:
+    return {key: place[key] for key in ("start", "end", "text", "phrase") if key in place}
+
+
 def _merged(mentions: nx.DiGraph, kinds: dict[int, str | None], name: Any) -> nx.DiGraph:
     graph, places = nx.DiGraph(id=name), dict(mentions.nodes(data="place"))
     for node in sorted(mentions):
@@ -117,7 +126,7 @@ def _merged(mentions: nx.DiGraph, kinds: dict[int, str | None], name: Any) -> nx
             {
                 "document": name,
                 "score": score,
-                **{role: {key: place[key] for key in ("start", "end", "text")} for role, place in pair.items()},
+                **{role: _trigger(place) for role, place in pair.items()},
                 "sentences": [{"start": start, "text": text} for start, text in sentences],
             }
         )

@@ -34,7 +34,7 @@ def interface(pipe: EventCausalityPipeline, schema_options: Mapping[str, Any]) -
             if not text or not text.strip():
                 raise InputError("Paste some text first.")
             document = pipe(text)
-            return document_notebook_html(document), partial(write_documents, document)
+            return document_notebook_html(document, 700), partial(write_documents, document)
 
         yield from _present(job, "links")
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ..io.printable import one_line
-from .graph import LABEL_LIMIT, Graph
+from .graph import LABEL_LIMIT, Edge, Graph, Node
 from .text import number
 
 # Graphviz expands backslash escapes such as \N, and HTML entities, even in plain quoted labels.
@@ -25,11 +25,29 @@ def to_dot(graphs: Sequence[Graph]) -> str:
 def _statements(graph: Graph, prefix: str) -> Iterator[str]:
     yield f"label={_quoted(graph.name)};"
     for key, node in graph.nodes.items():
-        yield f"{prefix}{key} [label={_quoted(node.label)}];"
+        yield f"{prefix}{key} [{', '.join(_node_attributes(node))}];"
     for edge in graph.edges.values():
-        label = "" if edge.weight is None else f', label="{number(edge.weight)}"'
-        direction = "" if edge.directed else ", dir=none"
-        yield f"{prefix}{edge.source} -> {prefix}{edge.target} [penwidth={graph.line_width(edge)}{label}{direction}];"
+        yield f"{prefix}{edge.source} -> {prefix}{edge.target} [{', '.join(_edge_attributes(graph, edge))}];"
+
+
+def _node_attributes(node: Node) -> Iterator[str]:
+    yield f"label={_quoted(node.label)}"
+    if node.details:
+        yield f"tooltip={_quoted('; '.join(node.details))}"
+    if node.is_root:
+        yield f"peripheries=2, xlabel={_quoted(node.caption)}"
+
+
+def _edge_attributes(graph: Graph, edge: Edge) -> Iterator[str]:
+    yield f"penwidth={graph.line_width(edge)}"
+    if edge.weight is not None:
+        yield f'label="{number(edge.weight)}"'
+    if not edge.directed:
+        yield "dir=none"
+    if edge.wording:
+        yield f"tooltip={edge.wording}"
+    if edge.is_implied:
+        yield "style=dashed"
 
 
 def _quoted(text: str) -> str:

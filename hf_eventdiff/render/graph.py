@@ -9,26 +9,41 @@ from ..data.documents import is_finite
 from ..errors import InputError
 
 LABEL_LIMIT = 200
+ROOT_CAPTION = "root cause"
 Attributes = Mapping[str, str | int | float | bool | None]
 
 
 @dataclass(frozen=True)
 class Node:
-    """A picture sets `caption` under the label. Only GraphML keeps `attributes`."""
+    """A picture sets `caption` under the label, and `details` in its tooltip. Only GraphML keeps `attributes`."""
 
     label: str
     weight: float | None = None
     attributes: Attributes = field(default_factory=dict)
     caption: str = ""
+    details: Sequence[str] = ()
+    is_root: bool = False
 
 
 @dataclass(frozen=True)
 class Edge:
+    """`stated` is `None` where it is not known. `mentions` numbers the marks in a page's text that it rests on."""
+
     source: int
     target: int
     weight: float | None = None
     directed: bool = True
     attributes: Attributes = field(default_factory=dict)
+    stated: bool | None = None
+    mentions: Sequence[int] = ()
+
+    @property
+    def is_implied(self) -> bool:
+        return self.stated is False
+
+    @property
+    def wording(self) -> str:
+        return {True: "stated", False: "implied", None: ""}[self.stated]
 
 
 @dataclass(frozen=True)
@@ -47,9 +62,14 @@ class Graph:
     weight_name: str = "score"
     downward: bool = False
 
+    @cached_property
+    def root(self) -> Node | None:
+        return next((node for node in self.nodes.values() if node.is_root), None)
+
     def without_lone_nodes(self) -> "Graph":
+        """The graph with only its root and the nodes that have an edge."""
         linked = {end for edge in self.edges.values() for end in (edge.source, edge.target)}
-        return replace(self, nodes={key: node for key, node in self.nodes.items() if key in linked})
+        return replace(self, nodes={key: node for key, node in self.nodes.items() if key in linked or node.is_root})
 
     def strongest(self, count: int) -> "Graph":
         """The graph with only its `count` strongest edges, and without the nodes that lose all of theirs."""

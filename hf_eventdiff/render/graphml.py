@@ -14,13 +14,15 @@ def to_graphml(graphs: Sequence[Graph], name_attribute: str = "graph") -> str:
     """One GraphML graph, since readers stop at the first. Each node has its graph's name under `name_attribute`."""
     union = nx.DiGraph()
     for position, graph in enumerate(graphs):
-        prefix = f"g{position}n"
+        prefix, has_root = f"g{position}n", graph.root is not None
         for key, node in graph.nodes.items():
             values = {"label": node.label, name_attribute: graph.name, graph.weight_name: node.weight}
+            values["root"] = node.is_root if has_root else None
             union.add_nodes_from([(f"{prefix}{key}", _writable({**node.attributes, **values}))])
         for edge in graph.edges.values():
             # As data, because networkx refuses a graph that mixes directed and undirected edges.
-            attributes = _writable({**edge.attributes, graph.weight_name: edge.weight, "directed": edge.directed})
+            flags = {"directed": edge.directed, "stated": edge.stated}
+            attributes = _writable({**edge.attributes, graph.weight_name: edge.weight, **flags})
             union.add_edges_from([(f"{prefix}{edge.source}", f"{prefix}{edge.target}", attributes)])
     file = io.BytesIO()
     nx.write_graphml_xml(union, file)

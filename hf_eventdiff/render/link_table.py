@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from ..data.graphs import GraphLike
 from ..io.printable import one_line
-from .document_view import Documents, views_of
+from .document_view import Documents, DocumentView, views_of
+from .graph import Edge
 from .schema_view import SchemaView
 
 COLUMNS = (
@@ -20,6 +21,14 @@ COLUMNS = (
     "effect_start",
     "effect_end",
     "sentence",
+    "cause_phrase",
+    "effect_phrase",
+    "stated",
+    *(
+        f"{end}_{field}"
+        for end in ("cause", "effect")
+        for field in ("type", "is_root", "occurrence", "phrase_start", "phrase_end")
+    ),
 )
 SCHEMA_COLUMNS = (
     *(f"{end}{field}" for end in ("source", "target") for field in ("", "_index", "_support")),
@@ -30,12 +39,23 @@ SCHEMA_COLUMNS = (
 def links_csv(documents: Documents) -> Iterator[str]:
     yield _header(COLUMNS)
     for view in views_of(documents):
-        graph = view.graph
-        for edge in graph.edges.values():
-            names = (graph.name, graph.nodes[edge.source].label, graph.nodes[edge.target].label)
-            offsets = (*view.events[edge.source], *view.events[edge.target])
-            sentence = "".join(piece for piece, _ in view.evidence(edge))
-            yield _row([*map(_cell, names), edge.weight, str(edge.directed).lower(), *offsets, _cell(sentence)])
+        for edge in view.graph.edges.values():
+            yield _row(_link_cells(view, edge))
+
+
+def _link_cells(view: DocumentView, edge: Edge) -> Iterator[object]:
+    cause, effect = edge.mentions
+    yield from map(_cell, (view.graph.name, view.head(cause), view.head(effect)))
+    yield from (edge.weight, _flag(edge.directed), *view.heads[cause], *view.heads[effect])
+    yield _cell("".join(piece for piece, _ in view.evidence(edge)))
+    yield from (_cell(view.graph.nodes[end].label) for end in (edge.source, edge.target))
+    yield _flag(edge.stated)
+    for end in (edge.source, edge.target):
+        occurrence = view.occurrences[end]
+        # The table can be read back as an edge list, in which every event needs a type.
+        yield _cell(occurrence.type or view.head(end))
+        yield _flag(occurrence.is_root if view.graph.root else None)
+        yield from (end, *view.phrases[end])
 
 
 def schema_csv(schema: GraphLike) -> Iterator[str]:
@@ -64,6 +84,10 @@ def _cell(text: str) -> str:
     """A spreadsheet runs a cell that starts like a formula, even in quotes. An apostrophe keeps it text."""
     line = one_line(text).strip()
     return f"'{line}" if line.startswith(("=", "+", "-", "@")) else line
+
+
+def _flag(value: bool | None) -> str:
+    return "" if value is None else str(value).lower()
 
 
 def _row(cells: Iterable[object]) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ..io.printable import one_line
-from .graph import LABEL_LIMIT, Graph
+from .graph import LABEL_LIMIT, Edge, Graph
 from .text import number
 
 # Labels are read as HTML, Markdown, maths and icons, so only letters, digits and spaces are written as they are.
@@ -20,20 +20,30 @@ def to_mermaid(graphs: Sequence[Graph]) -> str:
         if len(graphs) == 1:
             lines += statements
         else:
-            title = f"subgraph g{position} [{_quoted(graph.name)}]"
+            title = f'subgraph g{position} ["{_escaped(graph.name)}"]'
             lines += [title, "  direction LR", *(f"  {line}" for line in statements), "end"]
     return "flowchart LR\n" + "".join(f"  {line}\n" for line in lines)
 
 
 def _statements(graph: Graph, prefix: str) -> Iterator[str]:
     for key, node in graph.nodes.items():
-        yield f"{prefix}{key}({_quoted(node.label)})"
+        if node.is_root:
+            yield f'{prefix}{key}("{_escaped(node.label)}<br>{_escaped(f"({node.caption})")}")'
+            yield f"style {prefix}{key} stroke-width:3px"
+        else:
+            yield f'{prefix}{key}("{_escaped(node.label)}")'
     for edge in graph.edges.values():
         label = "" if edge.weight is None else f'|"{number(edge.weight)}"|'
-        yield f"{prefix}{edge.source} {'-->' if edge.directed else '---'}{label} {prefix}{edge.target}"
+        yield f"{prefix}{edge.source} {_arrow(edge)}{label} {prefix}{edge.target}"
 
 
-def _quoted(text: str) -> str:
+def _arrow(edge: Edge) -> str:
+    if edge.is_implied:
+        return "-.->" if edge.directed else "-.-"
+    return "-->" if edge.directed else "---"
+
+
+def _escaped(text: str) -> str:
     # An empty label is a syntax error.
     line = one_line(text, LABEL_LIMIT).strip() or "\xa0"
-    return '"' + _SYNTAX.sub(lambda match: f"#{ord(match[0])};", line) + '"'
+    return _SYNTAX.sub(lambda match: f"#{ord(match[0])};", line)

@@ -10,7 +10,9 @@ from importlib.resources import files
 from .text import markup
 
 
-def page(title: str, legend: str, sections: Sequence[str], weights: Sequence[float], weight_name: str) -> str:
+def page(
+    title: str, legend: str, sections: Sequence[str], weights: Sequence[float], weight_name: str, index: str = ""
+) -> str:
     """A whole page.
 
     Args:
@@ -19,6 +21,7 @@ def page(title: str, legend: str, sections: Sequence[str], weights: Sequence[flo
         sections: HTML, one `<section>` for each graph. `assets/page.js` says which attributes it acts on.
         weights: The weights of all that the slider acts on, which set its range. Without any, there is no slider.
         weight_name: What the slider's label calls them.
+        index: HTML for the header that finds a section among many.
     """
     script = _asset("page.js")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
@@ -39,6 +42,7 @@ def page(title: str, legend: str, sections: Sequence[str], weights: Sequence[flo
 <h1>{markup(title)}</h1>
 <p class="legend">{legend}</p>
 {_slider(weights, weight_name) if weights else ""}
+{index}
 </header>
 <main>
 {body}

@@ -51,7 +51,7 @@ class Element:
                 seen[document := str(item["document"])] += 1
                 turns.append((seen[document], position))
             return [self._source(self.evidence[position]) for _, position in sorted(turns)[:limit]]
-        except (KeyError, TypeError) as error:
+        except (KeyError, TypeError, AttributeError) as error:
             cause = f"lacks {error}" if isinstance(error, KeyError) else f"has the wrong shape ({error})"
             raise InputError(f'{self.place}: an item of "evidence" {cause}.') from None
 
@@ -61,7 +61,8 @@ class Element:
             triggers = {role: item[role] for role in ("cause", "effect")}
         else:
             sentences, triggers = [(item["sentence_start"], item["sentence"])], {"event": item}
-        spans = {role: (trigger["start"], trigger["end"]) for role, trigger in triggers.items()}
+        marked = {role: trigger.get("phrase", trigger) for role, trigger in triggers.items()}
+        spans = {role: (span["start"], span["end"]) for role, span in marked.items()}
         document = one_line(str(item["document"]), LABEL_LIMIT)
         return Source(document, checked_weight(item, "score", self.place), list(_excerpt(sentences, spans)))
 

@@ -16,6 +16,8 @@ logger = logging.getLogger(__name__)
 
 # Keeps the layout to seconds. A picture with more edges could not be read anyway.
 MAX_DRAWN_EDGES = 300
+BOX_LIMIT = 90
+IMPLIED_NOTE = "A dashed link is implied: the text does not state it."
 FONT_SIZE, LINE_HEIGHT, MARGIN = 14, 17, 10
 _FONT = f'font-family="Helvetica, Arial, sans-serif" font-size="{FONT_SIZE}"'
 # A line of a label ends at the best place in reach: the end, a space, the dot of Conflict.Attack, a CamelCase joint.
@@ -46,6 +48,9 @@ def to_svg(graphs: Sequence[Graph]) -> str:
                 parts.append(f'<text x="{MARGIN}" y="{height}" font-weight="{weight}">{markup(caption)}</text>')
         parts.append(f'<g transform="translate(0 {height})">{picture.element}</g>')
         width, height = max(width, picture.width), height + picture.height + MARGIN
+    if any(edge.is_implied for graph in graphs for edge in graph.edges.values()):
+        parts.append(f'<text x="{MARGIN}" y="{height + FONT_SIZE}" fill="#5d6a7c">{IMPLIED_NOTE}</text>')
+        width, height = max(width, math.ceil(_text_width(IMPLIED_NOTE)) + 2 * MARGIN), height + LINE_HEIGHT + MARGIN
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" {_size(width, height)} {_FONT}>',
@@ -59,7 +64,7 @@ def to_svg(graphs: Sequence[Graph]) -> str:
 def draw(graph: Graph) -> Picture:
     """Draw a graph. The `data-` attributes carry the numbers of nodes and edges, for the page's script."""
     drawn = graph.strongest(MAX_DRAWN_EDGES)
-    labels = {key: _LINE.findall(one_line(node.label, 66).strip()) or [""] for key, node in drawn.nodes.items()}
+    labels = {key: _LINE.findall(one_line(node.label, BOX_LIMIT).strip()) or [""] for key, node in drawn.nodes.items()}
     sizes = {key: _box(node, labels[key]) for key, node in drawn.nodes.items()}
     layout = lay_out(drawn, sizes)
     parts = [_edge(drawn, key, layout.arrows[key]) for key in drawn.edges]
@@ -78,7 +83,9 @@ def link_attributes(key: int, edge: Edge) -> str:
     """What the page's script needs to know about any element that stands for a link."""
     weight = _weight_attribute(edge.weight)
     undirected = "" if edge.directed else " data-undirected=''"
-    return f'data-link="{key}" data-source="{edge.source}" data-target="{edge.target}"{weight}{undirected}'
+    ends = f'data-source="{edge.source}" data-target="{edge.target}"'
+    mentions = f' data-mentions="{" ".join(map(str, edge.mentions))}"' if edge.mentions else ""
+    return f'data-link="{key}" {ends}{weight}{undirected}{mentions}'
 
 
 def _weight_attribute(weight: float | None) -> str:
@@ -94,13 +101,17 @@ def _edge(graph: Graph, key: int, arrow: Arrow) -> str:
     edge = graph.edges[key]
     source, target = (one_line(graph.nodes[end].label, LABEL_LIMIT) for end in (edge.source, edge.target))
     title = f"{source} {'→' if edge.directed else '—'} {target}{_weight(graph, edge.weight)}"
+    if edge.wording:
+        title += f", {edge.wording}"
+    dashes = ' stroke-dasharray="6 4"' if edge.is_implied else ""
     path = f"M{_points(arrow.curve[:1])}C{_points(arrow.curve[1:])}"
     head = f'<polygon points="{_points(arrow.head)}" fill="currentColor"/>' if arrow.head else ""
     return (
         f'<g class="edge" {link_attributes(key, edge)} color="#66758a"><title>{markup(title)}</title>'
         # A wide, unseen line that is easy to point at.
         f'<path d="{path}" fill="none" stroke-width="12" pointer-events="stroke"/>'
-        f'<path d="{path}" fill="none" stroke="currentColor" stroke-width="{graph.line_width(edge)}"/>{head}</g>'
+        f'<path d="{path}" fill="none" stroke="currentColor" stroke-width="{graph.line_width(edge)}"{dashes}/>'
+        f"{head}</g>"
     )
 
 
@@ -116,11 +127,14 @@ def _node(graph: Graph, key: int, lines: list[str], centre: Point, size: Point) 
             f'<text class="caption" x="{x:.1f}" y="{baseline + len(lines) * LINE_HEIGHT:.1f}" text-anchor="middle" '
             f'font-size="{FONT_SIZE - 2}" fill="#5d6a7c">{markup(node.caption)}</text>'
         )
-    title = one_line(node.label, LABEL_LIMIT) + _weight(graph, node.weight)
+    name = one_line(node.label, LABEL_LIMIT) + _weight(graph, node.weight)
+    title = "\n".join([name, *(one_line(detail, LABEL_LIMIT) for detail in node.details)])
+    root = " data-root=''" if node.is_root else ""
+    border = 'stroke="#1c2430" stroke-width="2.5"' if node.is_root else 'stroke="#aab4c3"'
     return (
-        f'<g class="node" data-nodes="{key}"{_weight_attribute(node.weight)}><title>{markup(title)}</title>'
+        f'<g class="node" data-nodes="{key}"{_weight_attribute(node.weight)}{root}><title>{markup(title)}</title>'
         f'<rect x="{x - width / 2:.1f}" y="{y - height / 2:.1f}" width="{width:.1f}" height="{height:.1f}" rx="6" '
-        f'fill="#eef1f6" stroke="#aab4c3"/>{texts}</g>'
+        f'fill="#eef1f6" {border}/>{texts}</g>'
     )
 
 

@@ -14,23 +14,29 @@ _BOLD, _FAINT, _CAUSE, _EFFECT = "1", "2", "1;33", "1;36"
 
 
 def terminal_view(document: Mapping[str, Any], color: bool = False) -> str:
-    """The document's id if it has one, then each link with its sentences. There is no line end after the last line.
+    """The document's id and root if it has them, then each link with its sentences. The last line has no line end.
 
     Example:
         >>> print(terminal_view(document))
         report-1
-          storm -> flood  0.91
+          root cause: The storm  (severe weather)
+          The storm -> a flood  0.91  stated
             The storm caused a flood.
     """
     paint = partial(_paint, color)
     view = DocumentView(document)
     graph = view.graph
     lines = [paint(one_line(graph.name), _BOLD)] if "id" in view.document else []
+    if graph.root:
+        kind = graph.root.attributes["type"]
+        note = "  " + paint(f"({one_line(str(kind))})", _FAINT) if kind else ""
+        lines.append(f"  {graph.root.caption}: {paint(one_line(graph.root.label), _BOLD)}{note}")
     for edge in graph.edges.values():
         styles: dict[int | None, str] = {edge.source: _CAUSE, edge.target: _EFFECT if edge.directed else _CAUSE}
         cause, effect = (paint(one_line(graph.nodes[end].label), styles[end]) for end in (edge.source, edge.target))
         score = "" if edge.weight is None else "  " + paint(number(edge.weight), _FAINT)
-        lines.append(f"  {cause} {'->' if edge.directed else '--'} {effect}{score}")
+        wording = "  " + paint(edge.wording, _FAINT) if edge.wording else ""
+        lines.append(f"  {cause} {'->' if edge.directed else '--'} {effect}{score}{wording}")
         lines.append("    " + "".join(paint(piece, styles.get(event)) for piece, event in view.evidence(edge)))
     if not graph.edges:
         lines.append(f"  No causal links ({counted(len(graph.nodes), 'event')}).")

@@ -1,7 +1,8 @@
 """Users' text, made fit to show. Each format adds its own quoting."""
 
 import html
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Container, Iterator, Mapping
 from typing import TypeVar
 
 from ..io.printable import one_line, printable
@@ -10,15 +11,34 @@ Key = TypeVar("Key")
 
 # Text without full stops is one long sentence, which must not be repeated for every link.
 CONTEXT_CHARACTERS = 300
+_SPLIT_WORD = re.compile(r"\b(\w+)[-\u2010\xad][ \t]*[\r\n]\s*(?=(\w+))")
+_COMPOUND = re.compile(r"\b(\w+)[-\u2010](?=(\w+))")
+
+
+def compounds_in(text: str) -> set[tuple[str, str]]:
+    """The pairs of words, in lower case, that the text joins with a hyphen within a line."""
+    return set(_COMPOUND.findall(text.lower()))
+
+
+def unwrapped(text: str, compounds: Container[tuple[str, str]]) -> str:
+    """The text on one line. A word that a line end split keeps its hyphen only if it looks like a compound."""
+
+    def joined(match: re.Match) -> str:
+        first, second = match.groups()
+        is_one_word = (first + second).isalpha() and first[-1].isupper() == second[0].isupper()
+        return first if is_one_word and (first.lower(), second.lower()) not in compounds else f"{first}-"
+
+    return " ".join(_SPLIT_WORD.sub(joined, text).split())
 
 
 def marked_pieces(
     text: str, start: int, end: int, spans: Mapping[Key, tuple[int, int]]
 ) -> Iterator[tuple[str, Key | None]]:
-    """`text[start:end]` as one line, in pieces, each with the key of the first span that it is part of, if any."""
+    """`text[start:end]` as one line, in pieces, each with the key of the shortest span that holds it, if any."""
+    keys = sorted(spans, key=lambda key: spans[key][1] - spans[key][0])
     cuts = sorted({start, end, *(offset for span in spans.values() for offset in span if start < offset < end)})
     for left, right in zip(cuts, cuts[1:], strict=False):
-        yield one_line(text[left:right]), next((key for key, span in spans.items() if span[0] <= left < span[1]), None)
+        yield one_line(text[left:right]), next((key for key in keys if spans[key][0] <= left < spans[key][1]), None)
 
 
 def markup(text: str) -> str:

@@ -1,6 +1,7 @@
 // Acts on these attributes, within each <section>:
 //   data-link, data-source, data-target, data-weight, data-undirected   an arrow or a button that stands for a link
 //   data-nodes      a box or a piece of text, with the numbers of the nodes that it stands for
+//   data-mentions   the numbers of the mentions that a piece of text is part of, or that a link rests on
 //   data-sentence   a piece of a sentence
 //   data-about      on a schema's page, the panel for "link 3" or "node 3", or "nothing" while nothing is chosen
 "use strict";
@@ -8,8 +9,9 @@
 const slider = document.querySelector(".threshold input");
 const all = (root, selector) => [...root.querySelectorAll(selector)];
 const nodesOf = (element) => element.dataset.nodes.split(" ");
-// Without a weight it compares as NaN, and always stays.
-const isBelowSlider = (element) => Number(element.dataset.weight) < slider.valueAsNumber - 1e-9;
+const mentionsOf = (element) => element.dataset.mentions?.split(" ") ?? [];
+// A weight counts as it is shown, to two places. Without one it compares as NaN, and always stays.
+const isBelowSlider = (element) => Number(Number(element.dataset.weight).toFixed(2)) < slider.valueAsNumber - 1e-9;
 const isWeak = (link) => link.classList.contains("weak");
 
 // scrollIntoView would also move the page, and with it the link under the pointer.
@@ -54,10 +56,15 @@ function activate(section) {
       roles.set(dataset.source, directed ? "cause" : "related");
       roles.set(dataset.target, directed ? "effect" : "related");
     }
-    if (chosen?.dataset.nodes) for (const key of nodesOf(chosen)) roles.set(key, "related");
+    const chosenNodes = chosen?.dataset.nodes ? nodesOf(chosen) : [];
+    for (const key of chosenNodes) roles.set(key, "related");
+    // In the text, a link lights only the mentions that it rests on, and a node lights all of its own.
+    const cited = new Set([...lit].flatMap(mentionsOf));
     const sentences = new Set();
     for (const node of nodes) {
-      const own = nodesOf(node).map((key) => roles.get(key));
+      const mentions = mentionsOf(node);
+      const isShown = (key, position) => !mentions.length || cited.has(mentions[position]) || chosenNodes.includes(key);
+      const own = nodesOf(node).filter(isShown).map((key) => roles.get(key));
       for (const role of ["cause", "effect", "related"]) node.classList.toggle(role, own.includes(role));
       if (own.some(Boolean)) sentences.add(node.closest("[data-sentence]")?.dataset.sentence);
     }
@@ -119,7 +126,7 @@ function activate(section) {
   section.addEventListener("pointerleave", () => show(null));
   section.addEventListener("focusin", (event) => show(chosenBy(event)));
   section.addEventListener("focusout", () => show(null));
-  section.addEventListener("click", (event) => event.target.closest(".sources") || toggle(chosenBy(event)));
+  section.addEventListener("click", (event) => event.target.closest(".sources, .zoom") || toggle(chosenBy(event)));
   section.addEventListener("keydown", (event) => {
     if (["Enter", " "].includes(event.key) && controls.includes(event.target)) {
       event.preventDefault();
@@ -133,7 +140,51 @@ function activate(section) {
   }
 }
 
-all(document, "section").forEach(activate);
+// A wide picture shrinks to fit its pane. Where that makes the labels small, it can be scrolled at full size.
+function offerFullSize(picture) {
+  const svg = picture.querySelector("svg");
+  const observer = new ResizeObserver(() => {
+    if (!svg.clientWidth || svg.clientWidth > 0.7 * svg.width.baseVal.value) return;
+    observer.disconnect();
+    const label = Object.assign(document.createElement("label"), { className: "zoom" });
+    const box = Object.assign(document.createElement("input"), { type: "checkbox" });
+    box.addEventListener("change", () => picture.classList.toggle("full-size", box.checked));
+    label.append(box, " Full size");
+    picture.before(label);
+  });
+  observer.observe(picture);
+}
+
+function activateIndex(index, search, sections) {
+  const entries = all(index, "a");
+  const searched = (section) => all(section, "h2 bdi, .text, .node title").map((part) => part.textContent);
+  const texts = sections.map((section) => searched(section).join(" ").toLowerCase());
+  search.addEventListener("input", () => {
+    const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
+    sections.forEach((section, position) => {
+      section.hidden = entries[position].hidden = !words.every((word) => texts[position].includes(word));
+    });
+    const found = sections.filter((section) => !section.hidden).length;
+    index.querySelector(".found").textContent = words.length ? `${found.toLocaleString("en")} of ` : "";
+  });
+  entries.forEach((entry, position) => entry.addEventListener("click", (event) => {
+    // In a notebook's frame, following the link would load the notebook itself.
+    event.preventDefault();
+    index.open = false;
+    const header = document.querySelector("header").offsetHeight;
+    sections[position].tabIndex = -1;
+    sections[position].focus({ preventScroll: true });
+    window.scrollBy(0, sections[position].getBoundingClientRect().top - header - 8);
+  }));
+  document.addEventListener("click", (event) => index.contains(event.target) || (index.open = false));
+  document.addEventListener("keydown", (event) => event.key === "Escape" && (index.open = false));
+}
+
+const sections = all(document, "section");
+const index = document.querySelector(".index");
+sections.forEach(activate);
+all(document, ".picture").forEach(offerFullSize);
+if (index) activateIndex(index, document.querySelector(".search"), sections);
 slider?.addEventListener("input", () => {
   document.querySelector(".threshold output").textContent = slider.valueAsNumber.toFixed(2);
 });
