@@ -3,8 +3,6 @@
 import heapq
 import logging
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -33,10 +31,9 @@ def predict_each_way(pipe: EventCausalityPipeline, documents: list[Document]) ->
     """Nearly every pair's score: as usual with `given_events`, from `several_samples`, and with `no_denoiser`."""
     lowest = min(LOW_THRESHOLDS)
     predictions = {"given_events": predict(pipe, documents, threshold=lowest)}
-    if pipe.model.reads_documents and pipe.model.config.label_generator == "diffusion":
+    if pipe.model.reader.finds_events and pipe.model.config.label_generator == "diffusion":
         predictions["several_samples"] = predict(pipe, documents, threshold=lowest, num_samples=SEVERAL_SAMPLES)
-        with without_denoiser(pipe):
-            predictions["no_denoiser"] = predict(pipe, documents, threshold=lowest)
+        predictions["no_denoiser"] = predict(pipe, documents, threshold=lowest, denoise=False)
     return predictions
 
 
@@ -98,13 +95,3 @@ def _break_even(predictions: list[Document], num_links: int) -> float:
     """The threshold that reports as many links as there are."""
     scores = (link["score"] for document in predictions for link in document["relations"])
     return min(heapq.nlargest(num_links, scores), default=min(THRESHOLDS))
-
-
-@contextmanager
-def without_denoiser(pipe: EventCausalityPipeline) -> Iterator[None]:
-    config = pipe.model.config
-    usual, config.filter_threshold = config.filter_threshold, 2.0  # No pair passes.
-    try:
-        yield
-    finally:
-        config.filter_threshold = usual

@@ -93,7 +93,7 @@ def test_every_part_of_a_long_text_is_read(pipe, separator):
     text = "The storm and a fire were seen. " * 100
     text = text if separator else text.replace(".", "")
     seen = []
-    with pipe.model.trigger_head.register_forward_hook(lambda _, inputs, __: seen.append(inputs[0].shape)):
+    with pipe.model.reader.tagger.register_forward_hook(lambda _, inputs, __: seen.append(inputs[0].shape)):
         result = pipe(text)
     assert seen[-1][0] == len(pipe.preprocess(text).input_ids) >= 700
     assert result["events"][-1]["end"] > len(text) - 35

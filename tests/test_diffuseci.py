@@ -144,7 +144,7 @@ def test_pairs_are_in_text_order_within_the_distance():
 
 
 def test_collator_labels(tiny_encoder):
-    _, collator = build(tiny_encoder)
+    _, collator = build(tiny_encoder, "plain")
     document = marked("The [power cut] caused a [fire] and a [leak]. The storm.", [(0, 1), (2, 0), (1, 2), (2, 1)])
     document["sentences"] = [{"start": 0, "end": 39}, {"start": 40, "end": 50, "labelled": False}]
     batch = collator([document])
@@ -161,7 +161,7 @@ def test_kept_attention_is_the_encoders_own(tiny_encoder):
     kept = encoding.attention_between(earlier, later)
     maps = torch.cat(model.encoder(batch["input_ids"], batch["attention_mask"], output_attentions=True).attentions, 1)
     for row, first, second in zip(kept, earlier, later, strict=True):
-        window, end, _ = batch["tokens"][second]
+        window, end = batch["tokens"][second, :2]
         start = end - (second - first)
         expected = torch.cat([maps[window, :, start, end], maps[window, :, end, start]]) if start > 0 else 0 * row
         torch.testing.assert_close(row, expected)

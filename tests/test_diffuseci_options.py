@@ -1,6 +1,7 @@
 """The second look at related pairs, the paper's ablations, the frozen-block cache and int8."""
 
 import threading
+from random import Random
 
 import pytest
 import torch
@@ -49,7 +50,7 @@ def test_related_pairs_and_cue_words_do_not_reach_across_the_documents_of_a_batc
 
 def test_event_dropout_hides_whole_events_and_only_in_training(tiny_encoder):
     model, collator = build(tiny_encoder, event_dropout=1.0)
-    batch, weight = collator(toy_documents(2, 0)), model.pair_features.roles.weight
+    batch, weight = collator(toy_documents(2, 0)), model.reader.pair_features.roles.weight
     assert not torch.autograd.grad(model.train()(**batch).loss, weight)[0].any()
     assert torch.autograd.grad(model.eval()(**batch).loss, weight)[0].any()
 
@@ -128,7 +129,7 @@ def test_heads_over_a_shortened_frozen_encoder_load_as_an_adapter(tiny_encoder, 
 def test_repeats_take_turns_among_the_unlinked_sentences(tiny_encoder):
     source = DataSource(source="toy", by_sentence=True, unlinked_share=0.5, repeat=2)
     text = "The [storm] caused a [flood]. A [fire] and a [leak]. A [crash] and a [delay]. One [strike]."
-    examples = _examples(build(tiny_encoder)[1], source, source.as_read([marked(text, [(0, 1)])]))
+    examples = _examples(build(tiny_encoder)[1], source, source.as_read([marked(text, [(0, 1)])]), Random(0))
     assert sorted(example.tokens.document["text"] for example in examples) == [
         "A crash and a delay.",
         "A fire and a leak.",

@@ -20,7 +20,7 @@ def test_a_model_with_every_option_learns_and_loads_as_an_adapter(tiny_encoder, 
     recipe = toy_recipe(tiny_encoder, tmp_path, lora_rank=8, max_steps=150, model=SMALL_HEADS | OPTIONS)
     assert train_causality(recipe)["test"]["given_events"]["directed_f1"] > 0.9
     whole, adapter = (pipeline("event-causality", model=f"{recipe.output_dir}/{part}") for part in ("", "adapter"))
-    assert adapter.model.standardization.mean.any()
+    assert adapter.model.reader.standardization.mean.any()
     document = marked("The [storm] caused a [flood].")
     assert adapter(document)["relations"] == [pytest.approx(whole(document)["relations"][0], abs=1e-2)]
 
@@ -41,7 +41,7 @@ def test_events_are_standardized_however_often_it_is_fitted(tiny_encoder):
     "settings, carries_over", [({}, False), ({"role_size": 16}, True), ({"mirrored_pairs": True}, True)]
 )
 def test_a_link_that_was_learnt_in_one_order_is_known_in_the_other(tiny_encoder, settings, carries_over):
-    model, collator = build(tiny_encoder, label_generator="none", filter_threshold=2.0, **settings)
+    model, collator = build(tiny_encoder, "plain", label_generator="none", **settings)
     batch = collator([marked("[a] [b]")] * 8)
     encoding = model.eval().encode(*(batch[name] for name in ("input_ids", "attention_mask", "tokens", "events")))
     kinds = torch.randn(8, 2, encoding.hidden.shape[1])
@@ -50,7 +50,7 @@ def test_a_link_that_was_learnt_in_one_order_is_known_in_the_other(tiny_encoder,
     def logits(vectors):
         hidden = torch.zeros_like(encoding.hidden).index_copy(0, batch["events"][:, 0], vectors.flatten(0, 1))
         changed = Encoding(**vars(encoding) | {"hidden": hidden, "attention": encoding.attention.detach()})
-        return model.score(changed, batch["events"], batch["pairs"])
+        return model.score(changed, batch["events"], batch["pairs"], denoise=False).logits
 
     optimizer = torch.optim.Adam(model.parameters(), 1e-2)
     for _ in range(40):

@@ -15,11 +15,7 @@ from .model_options import add_model_arguments, load_pipeline
 logger = logging.getLogger(__name__)
 
 _SEEN_BY_BUNDLED_MODEL = {
-    "causality-en": {
-        "esl": ("train", "test"),
-        "meci-en": ("train", "validation"),
-        "incidents": ("train", "validation"),
-    },
+    "causality-en": {"meci-en": ("train",), "incidents": ("train", "validation")},
     "causality-multilingual": {f"meci-{code}": ("train", "validation") for code in ("en", "da", "es", "tr", "ur")},
 }
 _ROWS = {

@@ -12,6 +12,8 @@ from .documents import Span, spans_of
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LAYOUT = re.compile(r"\s{2,}|[^\S ]")
 _LINE_BREAK = re.compile("\r\n|[\n\r\v\x85\u2028]")
+# The splitter ends no sentence between two quotation marks, and would take two signs for inches as such.
+_QUOTED_OR_INCHES = re.compile(r'((?<!\w)"(?=\S)[^"\n]*")|(?<=\d)"')
 _LIST_MARKER = re.compile(r"(?:[-*+•◦▪–]|\(?(?:\d{1,2}|[a-z])[.)])\s")
 
 
@@ -28,7 +30,8 @@ def split_sentences(text: str, language: str = "en") -> list[Span]:
         pieces.append(text[starts[-1] : blank.start()] + _plain_blank(blank))
         plain_starts.append(plain_starts[-1] + len(pieces[-1]))
         starts.append(blank.end())
-    plain = "".join(pieces) + text[starts[-1] :]
+    plain = _QUOTED_OR_INCHES.sub(lambda match: match[1] or "″", "".join(pieces) + text[starts[-1] :])
+    language = re.split("[-_]", language)[0].lower()
 
     offsets = []
     for boundary in sentencex.get_sentence_boundaries(language, encodable(plain)):

@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..scheduling import DiffusionScheduler
 from .bundled import resolve_model
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SHIM_MODULE = "modeling_eventdiff"
 
 
@@ -25,6 +25,7 @@ class EventDiffConfig(PreTrainedConfig):
                 f"This checkpoint has format version {self.format_version}, and this release of hf_eventdiff reads "
                 f"versions up to {FORMAT_VERSION}. Upgrade hf_eventdiff."
             )
+        self.format_version = FORMAT_VERSION  # Loading migrates the weights, and they are saved in today's format.
         super().__post_init__(**kwargs)
 
     @classmethod
@@ -48,7 +49,7 @@ class EventDiffConfig(PreTrainedConfig):
 
     @classmethod
     def from_preset(cls, name: str = "default", **overrides: Any) -> Self:
-        """The `"default"` or `"paper"` settings, with some fields changed. Unknown fields are refused."""
+        """The settings of one of the `presets`, with some fields changed. Unknown fields are refused."""
         if name not in cls.presets():
             raise InputError(f"There is no preset {name!r}. Choose from {list(cls.presets())}.")
         if unknown := sorted(set(overrides) - set(cls.__annotations__)):

@@ -1,6 +1,7 @@
 """Pretrained encoders: loading them, cutting them short, and LoRA on top of them."""
 
 import os
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 import regex
 import torch
 from torch import nn
-from transformers import AutoModel, AutoTokenizer, PreTrainedModel, PreTrainedTokenizerBase
+from transformers import AutoModel, AutoTokenizer, PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerBase
 from transformers.utils import logging
 
 from ..errors import InputError
@@ -24,7 +25,9 @@ def load_encoder(name: str, revision: str | None, model_class: Any = AutoModel, 
         logging.set_verbosity_error()
         try:
             options = {"dtype": torch.float32, "use_safetensors": True, "output_loading_info": True, **kwargs}
-            encoder, info = model_class.from_pretrained(_local_copy(name), revision=revision, **options)
+            encoder, info = model_class.from_pretrained(
+                _local_copy(name), revision=revision, use_kernels=False, **options
+            )
         finally:
             logging.set_verbosity(verbosity)
     if missing := sorted(key for key in info["missing_keys"] if not key.startswith("pooler.")):
@@ -34,9 +37,20 @@ def load_encoder(name: str, revision: str | None, model_class: Any = AutoModel, 
     return encoder
 
 
-def load_encoder_tokenizer(name: str, revision: str | None) -> PreTrainedTokenizerBase:
+def load_encoder_tokenizer(name: str, revision: str | None, **hub_kwargs: Any) -> PreTrainedTokenizerBase:
     with _explained_if_missing(name, revision):
-        return AutoTokenizer.from_pretrained(_local_copy(name), revision=revision)
+        return AutoTokenizer.from_pretrained(_local_copy(name), revision=revision, **hub_kwargs)
+
+
+def embedding_size(config: PreTrainedConfig) -> int:
+    """The width of the word vectors, which in ALBERT and ELECTRA is not that of the blocks."""
+    return getattr(config, "embedding_size", config.hidden_size)
+
+
+def fingerprint(encoder: PreTrainedModel) -> list[int]:
+    """A checksum of each weight but LoRA's, which tells whether an encoder is still the one that was loaded."""
+    weights = (weight for name, weight in encoder.named_parameters() if "lora_" not in name)
+    return sorted(zlib.crc32(weight.detach().cpu().contiguous().view(torch.uint8).numpy()) for weight in weights)
 
 
 def add_lora(encoder: PreTrainedModel, rank: int, num_layers: int | None) -> None:
@@ -45,12 +59,10 @@ def add_lora(encoder: PreTrainedModel, rank: int, num_layers: int | None) -> Non
     if not rank:
         encoder.requires_grad_(False)
         return
-    lowest = encoder.config.num_hidden_layers - num_layers if num_layers else 0
-    targets = [
-        name
-        for name, module in encoder.named_modules()
-        if isinstance(module, nn.Linear) and _block_of(name) >= max(0, lowest)
-    ]
+    blocks = {name: _block_of(name) for name, module in encoder.named_modules() if isinstance(module, nn.Linear)}
+    # Counted from the modules, because ALBERT runs one block many times.
+    lowest = max(blocks.values()) + 1 - num_layers if num_layers else 0
+    targets = [name for name, block in blocks.items() if block >= max(0, lowest)]
     inject_adapter_in_model(LoraConfig(r=rank, lora_alpha=2 * rank, target_modules=targets), encoder)
     for module in encoder.modules():
         if hasattr(module, "cast_input_dtype_enabled"):

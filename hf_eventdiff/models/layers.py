@@ -1,9 +1,15 @@
-"""Layers that both denoisers use."""
+"""Layers that several networks use."""
 
 import math
 
 import torch
 from torch import nn
+
+
+def feed_forward(input_size: int, hidden_size: int, output_size: int, dropout: float) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Dropout(dropout), nn.Linear(input_size, hidden_size), nn.GELU(), nn.Linear(hidden_size, output_size)
+    )
 
 
 class TimestepEmbedding(nn.Module):

@@ -25,7 +25,7 @@ def evaluate_causality(
     """The scores with `given_events`, from `raw_text` if the model finds events, and of the `same_sentence_rule`."""
     language = options.get("language") or pipe.language
     predictions = {"given_events": predict(pipe, documents, **options)}
-    if pipe.model.reads_documents:
+    if pipe.model.reader.finds_events:
         predictions["raw_text"] = predict(pipe, documents, raw_text=True, **options)
     predictions["same_sentence_rule"] = [same_sentence_rule(document, language) for document in documents]
     return {name: score_causality(predicted, documents, language) for name, predicted in predictions.items()}

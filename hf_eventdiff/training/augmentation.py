@@ -1,47 +1,17 @@
 """Training documents derived from labelled ones."""
 
 import random
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import cycle
+from typing import Any
 
-from ..data.documents import Document, Span, spans_of
+from ..data.documents import Document, Span, has_root, has_same, phrase_of, root_of, same_of, spans_of
 from ..data.sentences import sentence_indices, sentences_of
 
-SHORT_SENTENCE_CHARACTERS = 90
-_BE = r"(?:was|were|is|are)"
-# A plain statement of cause, and ways to deny it.
-_DENIALS = {
-    rf"({_BE}) (caused|triggered|prompted|sparked|started) by": (r"\1 not \2 by", r"\1 not caused by"),
-    rf"({_BE}) (?:the|a) result of": (r"\1 not the result of", r"\1 unrelated to"),
-    r"(?:due to|because of|as a result of|owing to)": (
-        "but not because of",
-        "but this was not due to",
-        "which had nothing to do with",
-        "which was not caused by",
-        "which was unrelated to",
-    ),
-    r"because(?! of)": ("but not because",),
-    r"(?:led to|resulted in|leading to|resulting in)": ("did not lead to", "did not result in", "had no effect on"),
-    r"(?:caused|causing|triggered|prompted|sparked)(?! by)": ("did not cause", "did not trigger", "played no part in"),
-}
-# A connective that joins two clauses, and ways to start a new sentence in its place.
-_BREAKS = {
-    r"(?<!not )(?<!was )(?<!is )(?:, )?(?:due to|because of|as a result of|owing to|(?<!were )caused by)": (
-        ". This was due to",
-        ". The cause was",
-        ". It was caused by",
-        ". This happened because of",
-        ". The reason was",
-    ),
-    r"(?:, )?because(?! of)": (". This was because", ". The reason was that"),
-    r"(?:, )?(?:leading to|resulting in|causing|(?:which|and) (?:led to|caused|resulted in))": (
-        ". This led to",
-        ". That caused",
-        ". The result was",
-        ". This resulted in",
-    ),
-    r", (?:and )?(?:so|thus|therefore)": (". As a result,", ". Consequently,"),
-}
+JOINED_PASSAGES = (2, 3, 2, 4)
+# Neither a paragraph break nor its absence may tell the model whether a story goes on.
+BROKEN_UP_SHARE, BREAK_SHARE, RUN_ON_SHARE = 0.25, 0.4, 0.25
+INTERRUPTED_SHARE = 0.3
 
 
 def labelled_sentences_only(document: Document) -> Document:
@@ -66,80 +36,58 @@ def in_pieces(document: Document, max_characters: int) -> list[Document]:
     return [_excerpt(document, [span for span in run if span not in unlabelled]) for run in runs]
 
 
-def denied_links(document: Document, turn: int = 0) -> Iterator[Document]:
-    """Each English sentence that states a link with a connective, as it is and with that link denied.
+def as_reports(passages: Sequence[Document], joined_share: float, rng: random.Random) -> list[Document]:
+    """The passages laid out as whole reports are: some in paragraphs, and a share of them joined to others.
 
-    The corpora hold almost no denials, so a model trained on them reads "did not cause" as "caused".
-
-    Args:
-        turn: Picks among the wordings of a denial.
+    A passage tells one story in one paragraph. A model that saw nothing else would link whatever stands near.
     """
-    for sentence, denied, crossing in _rewordings(document, _DENIALS, turn):
-        yield sentence
-        yield {**denied, "relations": [link for link in denied["relations"] if link not in crossing]}
+    passages = [_in_paragraphs(one, rng) if rng.random() < BROKEN_UP_SHARE else one for one in passages]
+    rng.shuffle(passages)
+    num_alone = round((1 - joined_share) * len(passages))
+    reports, rest = passages[:num_alone], passages[num_alone:]
+    sizes = cycle(JOINED_PASSAGES)
+    while rest:
+        size = next(sizes)
+        report, *others = rest[:size]
+        del rest[:size]
+        for other in others:
+            # A passage in the midst of another leaves links that are long, and that cross windows.
+            places = [start for start, _ in sentences_of(report)[1:] if not _cuts_an_event(report, start)]
+            place = rng.choice(places) if places and rng.random() < INTERRUPTED_SHARE else len(report["text"])
+            run_on = place == len(report["text"]) and rng.random() < RUN_ON_SHARE
+            report = _inserted(report, other, place, " " if run_on else "\n\n")
+        reports.append(report)
+    return reports
 
 
-def split_links(document: Document, turn: int = 0) -> Iterator[Document]:
-    """Each English sentence that states a link with a connective, cut there into two sentences that still state it.
-
-    MECI has few links across sentences, so a model trained on it overlooks "This led to".
-    """
-    return (split for _, split, crossing in _rewordings(document, _BREAKS, turn) if crossing)
-
-
-def unrelated_pairs(documents: Sequence[Document], count: int, seed: int = 0) -> Iterator[Document]:
-    """Texts made of two short sentences from different documents, with no link between them.
-
-    In a corpus, neighbouring sentences are always about one story. In a log or a digest they are not.
-    """
-    short = [
-        (number, sentence)
-        for number, document in enumerate(documents)
-        for span in sentences_of(document)
-        if span[1] - span[0] <= SHORT_SENTENCE_CHARACTERS and (sentence := _excerpt(document, [span]))["events"]
-    ]
-    rng = random.Random(seed)
-    for _ in range(count if short else 0):
-        (first_source, first), (second_source, second) = rng.choices(short, k=2)
-        if first_source == second_source:
-            continue
-        shift, known = len(first["text"]) + 1, len(first["events"])
-        yield {
-            "text": f"{first['text']} {second['text']}",
-            "events": first["events"]
-            + [{"start": a + shift, "end": b + shift} for a, b in spans_of(second["events"])],
-            "relations": first["relations"]
-            + [
-                {**link, "cause": link["cause"] + known, "effect": link["effect"] + known}
-                for link in second["relations"]
-            ],
-        }
+def _in_paragraphs(document: Document, rng: random.Random) -> Document:
+    characters = list(document["text"])
+    for start, _ in sentences_of(document)[1:]:
+        if characters[start - 1] == " " and rng.random() < BREAK_SHARE and not _cuts_an_event(document, start):
+            characters[start - 1] = "\u2029"  # One character, so every offset holds.
+    return {**document, "text": "".join(characters)}
 
 
-def _rewordings(
-    document: Document, table: dict[str, tuple[str, ...]], turn: int
-) -> Iterator[tuple[Document, Document, list[dict]]]:
-    """Sentences with a link at a connective: each as it is, reworded, and the reworded one's links across it."""
-    for span in sentences_of(document):
-        sentence = _excerpt(document, [span])
-        text, events = sentence["text"], spans_of(sentence["events"])
-        for pattern, wordings in table.items():
-            if not (match := re.search(rf"(?<![a-z])(?:{pattern})\b|(?=, )(?:{pattern})\b", text)):
-                continue
-            sides = [-1 if end <= match.start() else 1 if start >= match.end() else 0 for start, end in events]
-            if all(sides[link["cause"]] == sides[link["effect"]] != 0 for link in sentence["relations"]):
-                continue
-            wording = match.expand(wordings[turn % len(wordings)])
-            shifts = {index: (len(wording) - len(match[0])) * (side > 0) for index, side in enumerate(sides) if side}
-            reworded = {"text": text[: match.start()] + wording + text[match.end() :], **_moved(sentence, shifts)}
-            left = [side < 0 for side in sides if side]
-            yield (
-                sentence,
-                reworded,
-                [link for link in reworded["relations"] if left[link["cause"]] != left[link["effect"]]],
-            )
-            turn += 1
-            break
+def _cuts_an_event(document: Document, place: int) -> bool:
+    spans = [phrase_of(event) or (event["start"], event["end"]) for event in document["events"]]
+    return any(start < place < end for start, end in spans)
+
+
+def _inserted(host: Document, guest: Document, place: int, blank: str) -> Document:
+    """One document with another's text at `place`. It has `joined_roots`, one from each."""
+    insert, known = blank + guest["text"] + blank, len(host["events"])
+    events = [_shifted(event, len(insert) if event["start"] >= place else 0) for event in host["events"]]
+    added = _moved(guest, dict.fromkeys(range(len(guest["events"])), place + len(blank)), first_index=known)
+    joined = {
+        "text": host["text"][:place] + insert + host["text"][place:],
+        "events": events + added["events"],
+        "relations": host["relations"] + added["relations"],
+    }
+    if has_same(host) and "same" in added:
+        joined["same"] = host["same"] + added["same"]
+    if has_root(host) and "root" in added:
+        joined |= {"root": None, "joined_roots": [*host.get("joined_roots", [root_of(host)]), added["root"]]}
+    return joined
 
 
 def _excerpt(document: Document, sentences: Sequence[Span]) -> Document:
@@ -157,12 +105,11 @@ def _excerpt(document: Document, sentences: Sequence[Span]) -> Document:
     return {"text": text, "sentences": new_sentences, **_moved(document, shifts)}
 
 
-def _moved(document: Document, shifts: dict[int, int]) -> Document:
-    """The events that have a shift, moved by it, and the links and listed pairs between them."""
-    events = spans_of(document["events"])
-    new = {old: position for position, old in enumerate(shifts)}
+def _moved(document: Document, shifts: dict[int, int], first_index: int = 0) -> Document:
+    """The events that have a shift, moved by it, and all that the document says of them."""
+    new = {old: index for index, old in enumerate(shifts, first_index)}
     moved: Document = {
-        "events": [{"start": events[old][0] + shift, "end": events[old][1] + shift} for old, shift in shifts.items()],
+        "events": [_shifted(document["events"][old], shift) for old, shift in shifts.items()],
         "relations": [
             {**link, "cause": new[link["cause"]], "effect": new[link["effect"]]}
             for link in document["relations"]
@@ -171,4 +118,19 @@ def _moved(document: Document, shifts: dict[int, int]) -> Document:
     }
     if "pairs" in document:
         moved["pairs"] = [[new[a], new[b]] for a, b in document["pairs"] if a in new and b in new]
+    if has_same(document):
+        groups = ([new[mention] for mention in group if mention in new] for group in same_of(document))
+        moved["same"] = [group for group in groups if len(group) > 1]
+    # A part that lacks the root says nothing about roots.
+    if has_root(document) and (document["root"] is None or document["root"] in new):
+        moved["root"] = new.get(document["root"])
+    return moved
+
+
+def _shifted(event: dict[str, Any], shift: int) -> dict[str, Any]:
+    moved = {"start": event["start"] + shift, "end": event["end"] + shift}
+    if phrase := phrase_of(event):
+        moved["phrase"] = {"start": phrase[0] + shift, "end": phrase[1] + shift}
+    if "type" in event:
+        moved["type"] = event["type"]
     return moved

@@ -19,15 +19,15 @@ from ..io.writing import write_json
 from ..metrics.causality import fit_threshold
 from ..models.bundled import resolve_model
 from ..models.diffuseci import DiffusECICollator, DiffusECIConfig, DiffusECIForEventCausality
-from ..models.diffuseci.adapters import load_tokenizer
 from ..models.diffuseci.collator import CausalityExample
 from ..pipelines import EventCausalityPipeline
 from ..pipelines.evaluation import evaluate_causality, predict
 from ..processes import on_main_process
 from .arguments import LoopArguments, Settings
-from .augmentation import denied_links, in_pieces, labelled_sentences_only, split_links, unrelated_pairs
+from .augmentation import as_reports, in_pieces, labelled_sentences_only
 from .loop import RESULTS_NAME, make_accelerator, refuse_finished_run, train
 from .provenance import describe_environment, hash_records
+from .report_fields import common_types, fit_report_threshold, labelled_fields, with_missing_fields
 
 logger = logging.getLogger(__name__)
 
@@ -52,8 +52,7 @@ class DataSource(Settings):
         labelled_sentences_only: Leave out the sentences that nobody labelled.
         by_sentence: Make each sentence a document, which leaves out the pairs that cross one.
         unlinked_share: The share of the documents without a link that each repeat holds, a different part each time.
-        rewordings: Add copies of its sentences with a stated link denied, spread over two sentences, or
-            beside an unrelated sentence.
+        joined_share: The share of its documents that each epoch joins to others, to stand for whole reports.
     """
 
     source: str
@@ -63,14 +62,15 @@ class DataSource(Settings):
     weight: float = 1.0
     repeat: int = 1
     labelled_sentences_only: bool = False
-    rewordings: bool = False
+    joined_share: float = 0.0
     by_sentence: bool = False
     unlinked_share: float = 1.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not 0 <= self.unlinked_share <= 1:
-            raise InputError(f"unlinked_share must be from 0 to 1, got {self.unlinked_share}.")
+        for name in ("unlinked_share", "joined_share"):
+            if not 0 <= getattr(self, name) <= 1:
+                raise InputError(f"{name} must be from 0 to 1, got {getattr(self, name)}.")
 
     def as_read(self, documents: list[Document]) -> list[Document]:
         """The parts of the documents that the model reads."""
@@ -100,7 +100,7 @@ class CausalityRecipe(LoopArguments):
         encoder: A RoBERTa-like encoder.
         encoder_revision: Its commit.
         encoder_settings: Changes to its config.
-        preset: "default" or "paper".
+        preset: "default", "plain" or "paper".
         model: Changes to the preset: fields of `DiffusECIConfig`.
         lora_rank: The rank of LoRA, or null to train the whole encoder.
         lora_layers: The number of top blocks that get LoRA, or null for all.
@@ -192,26 +192,50 @@ def fit_causality(recipe: CausalityRecipe, accelerator: Accelerator) -> FittedMo
             raise InputError(f"The {role} data holds no causal link, so there is nothing to learn or to select by.")
 
     set_seed(recipe.seed)
-    model = _initial_model(recipe, 1 + max(source.style for source, _ in data["train"]))
+    model = _initial_model(recipe, 1 + max(source.style for source, _ in data["train"]), documents["train"])
+    tokenizer = model.load_tokenizer()
+    if recipe.start_from and model.config.event_types:
+        model.add_event_types(common_types(documents["train"]), tokenizer)
+    pipe = EventCausalityPipeline(model.to(accelerator.device), tokenizer, device=accelerator.device)
+    if recipe.start_from and model.config.report_fields:
+        data["train"] = [(source, with_missing_fields(pipe, some)) for source, some in data["train"]]
     if recipe.freeze_encoder:
         model.add_lora(rank=0)
     elif recipe.lora_rank:
         model.add_lora(recipe.lora_rank, recipe.lora_layers)
     if recipe.cache_dir:
         model.cache_frozen_blocks(recipe.cache_dir)
-    tokenizer = load_tokenizer(model.config)
-    collator = DiffusECICollator(tokenizer, model.config)
-    examples = [example for source, some in data["train"] for example in _examples(collator, source, some)]
-    pipe = EventCausalityPipeline(model.to(accelerator.device), tokenizer, device=accelerator.device)
+    collator = pipe.collator
+
+    def examples_of(epoch: int) -> list[CausalityExample]:
+        rng = random.Random(f"{recipe.seed} {epoch}")
+        return [example for source, some in data["train"] for example in _examples(collator, source, some, rng)]
+
+    examples = examples_of(0)
     if model.config.standardize_vectors and not recipe.start_from:
         model.fit_standardization(collator([one]) for one in random.Random(0).sample(examples, len(examples)))
 
+    # The incident scorer knows phrases and repeated mentions, so it can judge from raw text, as users run a model.
+    from_raw_text = model.config.predicts("same") and "phrase" in labelled_fields(documents["validation"])
+
     def validate() -> dict[str, float]:
+        if from_raw_text:
+            return fit_report_threshold(pipe, documents["validation"])
         predictions = predict(pipe, documents["validation"], threshold=LOWEST_RANKED_SCORE)
         return fit_threshold(predictions, documents["validation"], model.config.language)
 
-    data_hash = hash_records([documents["train"], documents["validation"]])
-    progress = train(accelerator, model, examples, collator, validate, "average_precision", recipe, data_hash)
+    progress = train(
+        accelerator,
+        model,
+        examples,
+        collator,
+        validate,
+        "f1" if from_raw_text else "average_precision",
+        recipe,
+        hash_records([documents["train"], documents["validation"]]),
+        renew=examples_of if any(source.joined_share for source, _ in data["train"]) else None,
+        size_of=lambda example: len(example.tokens.input_ids),
+    )
     # Again in float32, as users run it, unless it already was.
     model.config.threshold = (progress["best"] if accelerator.mixed_precision == "no" else validate())["threshold"]
     results = {
@@ -224,9 +248,13 @@ def fit_causality(recipe: CausalityRecipe, accelerator: Accelerator) -> FittedMo
     return FittedModel(pipe, documents, results)
 
 
-def _initial_model(recipe: CausalityRecipe, num_styles: int) -> DiffusECIForEventCausality:
+def _initial_model(recipe: CausalityRecipe, num_styles: int, documents: list[Document]) -> DiffusECIForEventCausality:
     if not recipe.start_from:
         settings = {"num_annotation_styles": num_styles, **recipe.model}
+        if DiffusECIConfig.from_preset(recipe.preset, **recipe.model).context == "document":
+            settings.setdefault("report_fields", labelled_fields(documents) or None)
+        if "phrase" in (settings.get("report_fields") or ()):
+            settings.setdefault("event_types", common_types(documents) or None)
         return DiffusECIForEventCausality.from_encoder(
             recipe.encoder, recipe.encoder_revision, recipe.preset, recipe.encoder_settings, **settings
         )
@@ -260,12 +288,13 @@ def _hold_out(sources: Sources, share: float, seed: int) -> tuple[Sources, Sourc
     return training, validation
 
 
-def _examples(collator: DiffusECICollator, source: DataSource, documents: list[Document]) -> list[CausalityExample]:
+def _examples(
+    collator: DiffusECICollator, source: DataSource, documents: list[Document], rng: random.Random
+) -> list[CausalityExample]:
     if collator.config.context == "document":
         documents = [piece for document in documents for piece in in_pieces(document, MOST_CHARACTERS)]
-    turns = enumerate(documents * source.repeat if source.rewordings else [])
-    reworded = [new for turn, old in turns for reword in (denied_links, split_links) for new in reword(old, turn)]
-    reworded += unrelated_pairs(documents, len(reworded) // 2)
+    if source.joined_share:
+        documents = as_reports(documents, source.joined_share, rng)
 
     def prepare(some: list[Document]) -> list[CausalityExample]:
         return [example for document in some for example in collator.examples(document, source.style, source.weight)]
@@ -276,4 +305,4 @@ def _examples(collator: DiffusECICollator, source: DataSource, documents: list[D
         unlinked = [example for example in prepare(documents) if not any(example.labels)]
         random.Random(0).shuffle(unlinked)
         examples = linked + list(islice(cycle(unlinked), round(source.unlinked_share * source.repeat * len(unlinked))))
-    return examples + prepare(reworded)
+    return examples

@@ -62,6 +62,8 @@ def train(
     metric: str,
     args: LoopArguments,
     data_hash: str,
+    renew: Callable[[int], Sequence[Any]] | None = None,
+    size_of: Callable[[Any], int] | None = None,
 ) -> dict[str, Any]:
     """Train `model`, and leave it in evaluation mode with the weights that did best on validation.
 
@@ -69,6 +71,8 @@ def train(
         validate: Scores `model` as it stands. Every process calls it, and must get the same scores.
         metric: The key of the score to maximise.
         data_hash: Identifies the data, so that a checkpoint is not resumed on other data.
+        renew: Gives each epoch after the first its own examples, as many as before.
+        size_of: The cost of an example. The batches of a step then cost about the same, so no process waits long.
 
     Returns:
         The last `step`, the `seconds` spent, the `history` of validations and the `best` of them.
@@ -96,11 +100,14 @@ def train(
     accelerator.init_trackers("logs")
 
     @lru_cache(1)
-    def epoch_plan(epoch: int) -> np.ndarray:
+    def epoch_plan(epoch: int) -> list[list[list[Any]]]:
+        """This process's batches, for each step."""
+        current = renew(epoch) if renew and epoch else examples
         # The last step is filled from the start, so that every process makes the same number of passes.
-        order = np.random.default_rng([args.seed, epoch]).permutation(len(examples))
-        shape = (steps_per_epoch, args.gradient_accumulation_steps, accelerator.num_processes, -1)
-        return np.resize(order, steps_per_epoch * step_size).reshape(shape)[:, :, accelerator.process_index]
+        order = np.random.default_rng([args.seed, epoch]).permutation(len(current))
+        steps = [[current[index] for index in step] for step in np.resize(order, (steps_per_epoch, step_size))]
+        batches = [_batches(step, args.per_device_train_batch_size, size_of) for step in steps]
+        return [step[accelerator.process_index :: accelerator.num_processes] for step in batches]
 
     def optimize(step: int) -> float:
         warmup = args.warmup_ratio * total_steps
@@ -109,11 +116,11 @@ def train(
                 (step + 1) / max(1, warmup), (total_steps - step) / (total_steps - warmup), 1
             )
         total = torch.zeros((), device=accelerator.device)
-        for number, indices in enumerate(epoch_plan(step // steps_per_epoch)[step % steps_per_epoch]):
+        for number, members in enumerate(epoch_plan(step // steps_per_epoch)[step % steps_per_epoch]):
             # Seeded by its place in the step, a batch gets the same noise whichever process it falls to.
             place = number * accelerator.num_processes + accelerator.process_index
             set_seed(int(np.random.SeedSequence([args.seed, step, place]).generate_state(1)[0]))
-            batch = send_to_device(collator([examples[index] for index in indices]), accelerator.device)
+            batch = send_to_device(collator(members), accelerator.device)
             with accelerator.accumulate(wrapped):
                 loss = wrapped(**batch).loss
                 accelerator.backward(loss)
@@ -174,6 +181,17 @@ def train(
 def _defaults(args: LoopArguments) -> dict[str, Any]:
     plain = {item.name: item.default for item in fields(args) if item.default is not MISSING}
     return plain | {item.name: item.default_factory() for item in fields(args) if item.default_factory is not MISSING}
+
+
+def _batches(examples: list[Any], size: int, size_of: Callable[[Any], int] | None) -> list[list[Any]]:
+    batches = [examples[start : start + size] for start in range(0, len(examples), size)]
+    if size_of is None or len(batches) == 1:
+        return batches
+    batches = [[] for _ in batches]
+    for example in sorted(examples, key=size_of, reverse=True):
+        with_room = (batch for batch in batches if len(batch) < size)
+        min(with_room, key=lambda batch: sum(map(size_of, batch))).append(example)
+    return batches
 
 
 def _check_agreement(accelerator: Accelerator, run: dict[str, Any]) -> None:

@@ -10,6 +10,7 @@ encoder_revision: e2da8e2f811d1448a5b465c236feacd80ffbac7b
 encoder_settings: {num_hidden_layers: 9}
 freeze_encoder: true
 cache_dir: outputs/cache
+preset: plain
 model:
   related_pairs: true
   cue_words: true

@@ -8,19 +8,37 @@ from ...errors import InputError
 from ...scheduling import DiffusionScheduler
 from ..base import EventDiffConfig
 
+REPORT_FIELDS = ("phrase", "stated", "same", "root")
+_DOCUMENT_OPTIONS = (
+    "related_pairs",
+    "standardize_vectors",
+    "attention_network",
+    "role_size",
+    "mirrored_pairs",
+    "report_fields",
+    "false_events",
+)
+
 
 class DiffusECIConfig(EventDiffConfig):
-    """The defaults are the `default` preset; `DiffusECIConfig.from_preset("paper")` is the published model.
+    """The fields' defaults are the `plain` preset. `from_preset("default")` has the settings of `causality-en`, and
+    `from_preset("paper")` those of the published model.
 
     Args:
         encoder_config: The config of a RoBERTa-like encoder.
         encoder_name_or_path: Where the encoder's pretrained weights and tokenizer came from.
         encoder_revision: The commit of that repository.
+        encoder_subfolder: Their folder in it.
         adapter: The LoRA settings of a checkpoint that holds only an adapter and heads, else `None`.
         language: The language code for sentence splitting, and for label sentences (English if it has none).
             With `"mul"`, a class is represented by the mean of its sentences in all five languages.
         context: `"document"` encodes each text once, finds triggers, and filters pairs before the denoiser.
             `"pair"` encodes the sentences around each pair, and needs given events.
+        normalize_text: Read text in lower case and unwrapped, with hyphenated words whole and with a token at the end
+            of each paragraph, heading and list item.
+        report_fields: Which of `phrase`, `stated`, `same` and `root` the model predicts. Training sets it to
+            those that the data has.
+        event_types: The names that an event's `type` is chosen from. Training takes them from the data too.
         window_size: The most tokens that the encoder reads at once.
         window_overlap: The tokens of the previous window that a window of a document starts with.
         context_sentences: The sentences kept on each side of an event when `context` is `"pair"`.
@@ -39,6 +57,7 @@ class DiffusECIConfig(EventDiffConfig):
             the halves.
         event_scale: The scale of the events' own vectors in a pair's. Below 1, a model learns more from their context.
         event_dropout: The share of events whose own vector is hidden in training, so that pairs are not memorised.
+        false_events: The most falsely found events that join the pairs in training, for each labelled one.
         filter_threshold: Pairs that the cheap scorer gives less than this keep its score and skip the denoiser.
         related_pairs: Score each pair a second time, knowing the first scores of the pairs around it.
         label_generator: What predicts the label representation: `"diffusion"`, or one of the paper's ablations:
@@ -65,9 +84,13 @@ class DiffusECIConfig(EventDiffConfig):
     encoder_config: dict | PreTrainedConfig | None = None
     encoder_name_or_path: str | None = None
     encoder_revision: str | None = None
+    encoder_subfolder: str = ""
     adapter: dict | None = None
     language: str = "en"
     context: str = "document"
+    normalize_text: bool = False
+    report_fields: list | None = None
+    event_types: list | None = None
     window_size: int = 256
     window_overlap: int = 40
     context_sentences: int = 2
@@ -83,6 +106,7 @@ class DiffusECIConfig(EventDiffConfig):
     mirrored_pairs: bool = False
     event_scale: float = 1.0
     event_dropout: float = 0.0
+    false_events: float = 0.0
     filter_threshold: float = 0.02
     related_pairs: bool = False
     label_generator: str = "diffusion"
@@ -109,7 +133,11 @@ class DiffusECIConfig(EventDiffConfig):
         self._check_choice("context", "document", "pair")
         self._check_choice("classifier_input", "generated", "gold")
         self._check_choice("label_generator", "diffusion", "transformer", "feed_forward", "none")
-        for name in ("related_pairs", "standardize_vectors", "attention_network", "role_size", "mirrored_pairs"):
+        if unknown := sorted(set(self.report_fields or ()) - set(REPORT_FIELDS)):
+            raise InputError(f"report_fields may hold {REPORT_FIELDS}, got {unknown}.")
+        if self.event_types and not self.predicts("phrase"):
+            raise InputError('event_types needs "phrase" in report_fields: a type is read from the phrase.')
+        for name in _DOCUMENT_OPTIONS:
             if getattr(self, name) and self.context != "document":
                 raise InputError(f'{name} needs context="document".')
         if self.mirrored_pairs and (self.pair_size % 2 or not self.predict_direction):
@@ -143,7 +171,23 @@ class DiffusECIConfig(EventDiffConfig):
             "num_inference_steps": 100,
             "diffusion_loss_weight": 1.0,
         }
-        return {"default": {}, "paper": paper}
+        default = {
+            "normalize_text": True,
+            "window_size": 320,
+            "window_overlap": 32,
+            "related_pairs": True,
+            "cue_words": True,
+            "standardize_vectors": True,
+            "attention_network": True,
+            "role_size": 64,
+            "event_scale": 0.7,
+            "false_events": 0.5,
+            "trigger_loss_weight": 4.0,
+        }
+        return {"default": default, "plain": {}, "paper": paper}
+
+    def predicts(self, field: str) -> bool:
+        return bool(self.event_types) if field == "type" else field in (self.report_fields or ())
 
     @property
     def num_classes(self) -> int:

@@ -9,6 +9,7 @@ from transformers import PreTrainedModel
 from .frozen_blocks import FrozenBlockCache
 from .int8 import is_quantized, map_on_threads
 
+WINDOW, POSITION, SENTENCE, WORD, DOCUMENT = range(5)
 TOKENS_PER_PASS = 1024
 # Beyond this, what a prediction keeps of the encoder's output would outgrow the encoder, so it is kept in float16.
 MOST_FLOAT32_TOKENS = 32_768
@@ -22,8 +23,10 @@ class Encoding:
 
     Attributes:
         hidden: The vector of each token, shape `(tokens, size)`.
-        tokens: The window, the position in it and the sentence of each token, shape `(tokens, 3)`.
+        tokens: The window, the position in it, the sentence, the word and the document of each token, shape
+            `(tokens, 5)`. Sentences and words are numbered through the batch.
         token_ids: The id of each token.
+        word_embeddings: The encoder's table from those ids to vectors.
         attention: For each window, a square of rows for its anchors (the positions that may start an event), holding
             every head's attention from one to the other. Row 0 is zeros. Shape `(rows, layers * heads)`.
         slots: The rank of each position among its window's anchors, or -1. Shape `(windows, length)`.
@@ -34,6 +37,7 @@ class Encoding:
     hidden: torch.Tensor
     tokens: torch.Tensor
     token_ids: torch.Tensor
+    word_embeddings: Callable[[torch.Tensor], torch.Tensor]
     attention: torch.Tensor
     slots: torch.Tensor
     first_rows: torch.Tensor
@@ -49,12 +53,19 @@ class Encoding:
 
     def attention_between(self, earlier: torch.Tensor, later: torch.Tensor) -> torch.Tensor:
         """Attention in both directions between two tokens, or zeros if the later one's window lacks the earlier."""
-        window, position, _ = self.tokens[later].unbind(-1)
+        window, position = self.tokens[later, WINDOW], self.tokens[later, POSITION]
         # Position 0 holds [CLS], which is never an anchor.
         first, second = self.slots[window, (position - later + earlier).clamp(min=0)], self.slots[window, position]
         side, seen = self.slots.amax(1)[window] + 1, (first >= 0) & (second >= 0)
         rows = self.first_rows[window, None] + torch.stack([first * side + second, second * side + first], dim=1)
         return self.attention[rows * seen[:, None]].flatten(1).to(self.dtype)
+
+
+def tokens_of_rows(attention_mask: torch.Tensor) -> torch.Tensor:
+    """`Encoding.tokens` for a tokenizer's rows, each a document of one sentence between its two special tokens."""
+    ranks = attention_mask.cumsum(1)
+    rows, positions = ((ranks > 1) & (ranks < ranks[:, -1:])).nonzero(as_tuple=True)
+    return torch.stack([rows, positions, rows, torch.arange(len(rows), device=rows.device), rows], dim=1)
 
 
 def encode_windows(
@@ -77,7 +88,7 @@ def encode_windows(
         standardize: Changes the hidden states before anything reads them.
     """
     config = encoder.config
-    windows, positions, _ = tokens.unbind(-1)
+    windows, positions = tokens[:, WINDOW], tokens[:, POSITION]
     compact = len(tokens) > MOST_FLOAT32_TOKENS and encoder.dtype == torch.float32 and not torch.is_grad_enabled()
     zeros = torch.zeros((), dtype=torch.float16 if compact else encoder.dtype, device=input_ids.device)
     hidden = zeros.new_zeros(len(tokens), config.hidden_size * (2 if middle_layer else 1))
@@ -122,8 +133,8 @@ def encode_windows(
             num_rows += len(between)
             if compact and len(attention) > MOST_PIECES:
                 attention = [torch.cat(attention)]
-    token_ids = input_ids[windows, positions]
-    return Encoding(hidden, tokens, token_ids, torch.cat(attention), slots, first_rows, encoder.dtype)
+    token_ids, embeddings = input_ids[windows, positions], encoder.get_input_embeddings()
+    return Encoding(hidden, tokens, token_ids, embeddings, torch.cat(attention), slots, first_rows, encoder.dtype)
 
 
 def _groups_of_like_length(lengths: torch.Tensor, cpu_budget: int) -> Iterator[torch.Tensor]:

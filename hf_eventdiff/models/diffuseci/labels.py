@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 import torch
-from transformers import PreTrainedTokenizerBase
+from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
+from .configuration import DiffusECIConfig
 from .tokenization import pad_windows, tokenize_words
 
 IGNORED = -100
@@ -79,6 +80,33 @@ def encode_label_sentences(
     return {"input_ids": input_ids, "attention_mask": attention_mask, "positions": torch.tensor(positions)}
 
 
+# Without gradient: an encoder that could move the denoiser's target would make all targets equal.
+@torch.no_grad()
+def represent_sentences(
+    encoder: PreTrainedModel, input_ids: torch.Tensor, attention_mask: torch.Tensor, positions: torch.Tensor
+) -> torch.Tensor:
+    """The nine vectors of each result of `encode_label_sentences`."""
+    hidden = encoder(input_ids, attention_mask=attention_mask).last_hidden_state
+    return hidden.take_along_dim(positions[..., None], dim=1)
+
+
+def class_representations(
+    encoder: PreTrainedModel, tokenizer: PreTrainedTokenizerBase, config: DiffusECIConfig
+) -> torch.Tensor:
+    """The label representation of each class, from sentences that name no events."""
+    language, count = config.language, config.num_classes
+    languages = CLASS_SENTENCES if language == MULTILINGUAL else [language if language in CLASS_SENTENCES else "en"]
+    sentences = [(sentence, ()) for code in languages for sentence in CLASS_SENTENCES[code][:count]]
+    vectors = represent_sentences(encoder, **encode_label_sentences(sentences, tokenizer, config.window_size))
+    vectors = vectors.unflatten(0, (-1, count)).mean(0)
+    if not config.label_size:
+        return vectors
+    # Raw representations differ far less than the noise does: keep only their differences, at unit scale.
+    differences = (vectors - vectors.mean(0)).flatten(1)
+    vectors = (differences @ torch.randn(differences.shape[1], config.label_size))[:, None]
+    return vectors / vectors.square().mean().sqrt()
+
+
 def pair_loss(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
     """The negative log-likelihood of each pair. A link without direction accepts both directions."""
     log_probabilities = logits.float().log_softmax(-1)
@@ -88,20 +116,13 @@ def pair_loss(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
     return -torch.cat([log_probabilities, linked], dim=-1).gather(1, labels[:, None])[:, 0]
 
 
+def of_style(logits: torch.Tensor, num_styles: int, styles: torch.Tensor | None) -> torch.Tensor:
+    """Each row's part of logits that hold every annotation style's. With no `styles`, style 0."""
+    by_style = logits.unflatten(-1, (num_styles, -1))
+    if styles is None:
+        return by_style[..., 0, :]
+    return by_style[torch.arange(len(styles), device=styles.device), styles]
+
+
 def link_probability(logits: torch.Tensor) -> torch.Tensor:
     return 1 - logits.float().softmax(-1)[:, NO_LINK]
-
-
-def decode_triggers(
-    probabilities: torch.Tensor, sentences: Sequence[int], threshold: float
-) -> list[tuple[int, int, float]]:
-    """Turn each word's tag probabilities into events: first word, last word and score."""
-    events: list[list] = []
-    for word in (1 - probabilities[:, OUTSIDE] >= threshold).nonzero()[:, 0].tolist():
-        outside, begin, inside = probabilities[word].tolist()
-        adjoins = events and events[-1][1] == word - 1 and sentences[word] == sentences[word - 1]
-        if adjoins and inside > begin:
-            events[-1][1] = word
-        else:
-            events.append([word, word, 1 - outside])
-    return [(first, last, score) for first, last, score in events]

@@ -1,7 +1,8 @@
 """The DiffusECI model."""
 
+import copy
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -10,39 +11,37 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 from transformers import AutoModel, PreTrainedModel, PreTrainedTokenizerBase, initialization
-from transformers.utils import ModelOutput
+from transformers.utils import ModelOutput, can_return_tuple
 
 from ...errors import InputError
 from .. import encoders
 from ..base import EventDiffModel
+from ..bundled import resolve_model
+from ..layers import feed_forward
 from . import adapters
 from .configuration import DiffusECIConfig
-from .encoding import Encoding, encode_windows
+from .document_reader import PAIRS_PER_PASS, DocumentReader
+from .encoding import Encoding, tokens_of_rows
 from .frozen_blocks import FrozenBlockCache
 from .int8 import is_quantized, quantize_encoder
 from .label_diffusion import LabelDiffusion
 from .label_regression import FeedForwardRegression, TransformerRegression
 from .labels import (
-    CLASS_SENTENCES,
     FORWARD,
-    IGNORED,
-    MULTILINGUAL,
     NO_LINK,
     NUM_LABEL_VECTORS,
-    NUM_TAGS,
-    OUTSIDE,
-    encode_label_sentences,
-    link_probability,
+    class_representations,
+    of_style,
     pair_loss,
+    represent_sentences,
 )
-from .pair_features import MirroredFilter, OfPairs, PairFeatures
-from .related_pairs import RelatedPairs
+from .pair_reader import PairReader, PairReading
+from .report_heads import ReportHeads
 from .standardization import Standardization
+from .tagger import event_probability, pairs_within, tag_loss, with_false_events
 
-PAIRS_PER_PASS = 4096
-# Early in training the filter drops nothing, and denoising every pair would take most of the time.
-DENOISED_PAIRS_PER_EVENT = 4
 STANDARDIZED_EVENTS = 2000
+READERS: dict[str, type[DocumentReader | PairReader]] = {"document": DocumentReader, "pair": PairReader}
 LABEL_GENERATORS: dict[str, type[LabelDiffusion | FeedForwardRegression]] = {
     "diffusion": LabelDiffusion,
     "transformer": TransformerRegression,
@@ -57,21 +56,26 @@ class EventCausalityOutput(ModelOutput):
         loss: The training loss, if labels were given.
         logits: Shape `(pairs, classes)`: no link, earlier causes later and, with direction, later causes earlier.
         trigger_logits: Shape `(tokens, 3)`: outside, beginning and inside of an event.
+        events: The row and position of each event, if the model had to find them.
+        pairs: The two events that each row of `logits` is about, likewise.
     """
 
     loss: torch.Tensor | None = None
     logits: torch.Tensor | None = None
     trigger_logits: torch.Tensor | None = None
+    events: torch.Tensor | None = None
+    pairs: torch.Tensor | None = None
 
 
 class DiffusECIForEventCausality(EventDiffModel):
-    """Scores causal links between events, and with the default preset finds the events too.
+    """Scores causal links between events: an encoder, a reader of pairs, the denoiser and a classifier.
 
     Start a new model with `from_encoder`, feed it with `DiffusECICollator`, and predict with
     `pipeline("event-causality")`.
     """
 
     config_class = DiffusECIConfig
+    supports_gradient_checkpointing = True
     _supports_sdpa = True
 
     def __init__(self, config: DiffusECIConfig, encoder: PreTrainedModel | None = None) -> None:
@@ -79,33 +83,27 @@ class DiffusECIForEventCausality(EventDiffModel):
         self.encoder = encoder if encoder is not None else AutoModel.from_config(config.encoder_config)
         if hasattr(self.encoder, "pooler"):
             self.encoder.pooler = None
-        shape = self.encoder.config
-        self.reads_documents = config.context == "document"
-        num_logits = config.num_annotation_styles * config.num_classes
-        token_size = shape.hidden_size * (2 if config.middle_layer else 1)
-        condition_shape = (2, token_size)
-        if self.reads_documents:
-            self.encoder.set_attn_implementation("eager")  # The only kind that returns attention maps.
-            self.trigger_head = nn.Linear(token_size, config.num_annotation_styles * NUM_TAGS)
-            num_maps = shape.num_hidden_layers * shape.num_attention_heads
-            self.pair_features = PairFeatures(config, token_size, num_maps)
-            self.pair_filter = (
-                MirroredFilter(config)
-                if config.mirrored_pairs
-                else _feed_forward(config.pair_size, config, num_logits)
-            )
-            condition_shape = (1, config.pair_size)
-        self.standardization = Standardization(token_size) if config.standardize_vectors else nn.Identity()
-        self.related_pairs = RelatedPairs(config) if config.related_pairs else None
-        self.frozen_blocks: FrozenBlockCache | None = None
-        label_shape = (1, config.label_size) if config.label_size else (NUM_LABEL_VECTORS, shape.hidden_size)
+        hidden_size = self.encoder.config.hidden_size
+        token_size = hidden_size * (2 if config.middle_layer else 1)
+        self.reader = READERS[config.context](config, token_size)
+        label_shape = (1, config.label_size) if config.label_size else (NUM_LABEL_VECTORS, hidden_size)
         if not config.label_events:
             self.register_buffer("class_representations", torch.empty(config.num_classes, *label_shape))
-        generator = LABEL_GENERATORS.get(config.label_generator)
+        generator, condition_shape = LABEL_GENERATORS.get(config.label_generator), self.reader.condition_shape
         self.diffusion = generator(config, condition_shape, label_shape) if generator else None
         num_features = condition_shape[0] * condition_shape[1] + (label_shape[1] if generator else 0)
-        self.classifier = _feed_forward(num_features, config, num_logits)
+        num_logits = config.num_annotation_styles * config.num_classes
+        self.classifier = feed_forward(num_features, config.pair_size, num_logits, config.dropout)
+        self.report_heads = ReportHeads(config, token_size)
+        self._hub_kwargs: dict[str, Any] = {}
+        self._pretrained_encoder: list[int] | None = None
         self.post_init()
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.encoder.get_input_embeddings()
+
+    def set_input_embeddings(self, value: nn.Module) -> None:
+        self.encoder.set_input_embeddings(value)
 
     def _init_weights(self, module: nn.Module) -> None:
         super()._init_weights(module)
@@ -128,30 +126,41 @@ class DiffusECIForEventCausality(EventDiffModel):
         Args:
             encoder_name_or_path: A RoBERTa-like encoder with its tokenizer, on the Hub or in a folder.
             revision: The encoder's commit.
-            preset: `"default"` or `"paper"`.
+            preset: `"default"`, `"plain"` or `"paper"`.
             encoder_settings: Changes to the encoder's config, such as its dropout.
-            settings: Changes to the preset: any field of `DiffusECIConfig`.
+            settings: Changes to the preset: any field of `DiffusECIConfig`. Also `token`, `cache_dir`,
+                `local_files_only`, `force_download` and `subfolder`, as in `from_pretrained`.
         """
         name = str(encoder_name_or_path)
-        encoder = encoders.load_encoder(name, revision, **encoder_settings or {})
-        tokenizer = encoders.load_encoder_tokenizer(name, revision)
+        hub_kwargs = {key: settings.pop(key) for key in encoders.HUB_ARGUMENTS if key in settings}
+        encoder = encoders.load_encoder(name, revision, **hub_kwargs, **encoder_settings or {})
+        tokenizer = encoders.load_encoder_tokenizer(name, revision, **hub_kwargs)
+        if encoder.config.is_encoder_decoder or None in (
+            tokenizer.cls_token,
+            tokenizer.sep_token,
+            tokenizer.pad_token,
+        ):
+            raise InputError(f"{name} is a {encoder.config.model_type} model, not an encoder like BERT or RoBERTa.")
         limit = min(tokenizer.model_max_length, encoder.config.max_position_embeddings)
-        if "window_size" not in settings and limit < DiffusECIConfig.window_size:
+        if "window_size" not in settings and limit < DiffusECIConfig.from_preset(preset).window_size:
             settings = {"window_size": limit, "window_overlap": limit // 6, **settings}
-        config = DiffusECIConfig.from_preset(
-            preset, encoder_config=encoder.config, encoder_name_or_path=name, encoder_revision=revision, **settings
-        )
+        settings |= {
+            "encoder_config": encoder.config,
+            "encoder_name_or_path": name,
+            "encoder_revision": revision,
+            "encoder_subfolder": hub_kwargs.get("subfolder") or "",
+        }
+        config = DiffusECIConfig.from_preset(preset, **settings)
         if config.window_size > limit:
             raise InputError(f"window_size is {config.window_size}, but {name} reads at most {limit} tokens.")
         model = cls(config, encoder).eval()
+        model._hub_kwargs, model._pretrained_encoder = hub_kwargs, encoders.fingerprint(encoder)
         if not config.label_events:
-            model._compute_class_representations(tokenizer)
-        if model.reads_documents:
-            # Most pairs are unlinked; starting there saves the first steps from undoing a large loss.
-            if config.mirrored_pairs:
-                model.pair_filter[-1].bias.data.fill_(-3.0)
-            else:
-                model.pair_filter[-1].bias.data[NO_LINK :: config.num_classes] = 3.0
+            model.class_representations.copy_(class_representations(encoder, tokenizer, config))
+        if isinstance(model.reader, DocumentReader):
+            model.reader.start_unlinked()
+        if config.event_types:
+            model.add_event_types([], tokenizer)
         return model.train()
 
     @classmethod
@@ -166,17 +175,34 @@ class DiffusECIForEventCausality(EventDiffModel):
             kwargs = {**rest, **hub_kwargs, "config": config}
         config = kwargs["config"]
         if config.adapter is None:
-            return super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
-        kwargs["config"], kwargs["state_dict"] = adapters.merged_checkpoint(
-            str(pretrained_model_name_or_path), config, **hub_kwargs
-        )
-        return super().from_pretrained(None, *args, **kwargs)
+            kwargs.setdefault("key_mapping", adapters.VERSION_1_NAMES)
+            loaded = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
+        else:
+            source = str(resolve_model(pretrained_model_name_or_path))
+            kwargs["config"], kwargs["state_dict"] = adapters.merged_checkpoint(source, config, **hub_kwargs)
+            kwargs["config"].name_or_path = source
+            loaded = super().from_pretrained(None, *args, **kwargs)
+        model = loaded[0] if kwargs.get("output_loading_info") else loaded
+        model._hub_kwargs = hub_kwargs
+        return loaded
+
+    def load_tokenizer(self) -> PreTrainedTokenizerBase:
+        """The model's tokenizer, fetched with the token, revision and cache that the model was."""
+        return adapters.load_tokenizer(self.config, **self._hub_kwargs)
+
+    def add_event_types(self, names: Sequence[str], tokenizer: PreTrainedTokenizerBase) -> None:
+        """Let a model that predicts types choose from these names too."""
+        if self.report_heads.types is None:
+            raise InputError("This model predicts no types. Start one with event_types set.")
+        self.config.event_types = list(dict.fromkeys([*self.config.event_types, *names]))
+        self.report_heads.types.set_names(self.config.event_types, tokenizer)
 
     def add_lora(self, rank: int, num_layers: int | None = None) -> None:
         """Freeze the encoder and add LoRA to every linear layer of its top `num_layers` blocks (default: all).
 
-        With `rank=0` the encoder is only frozen.
+        With `rank=0` the encoder is only frozen. LoRA that the model already has is folded in first.
         """
+        self.merge_lora()
         self.config.adapter = {"rank": rank, "num_layers": num_layers}
         encoders.add_lora(self.encoder, rank, num_layers)
 
@@ -186,14 +212,15 @@ class DiffusECIForEventCausality(EventDiffModel):
         Those blocks then run once for each text, without dropout. It takes 1.5 kB a token and block in a base model.
         """
         trained = encoders.lowest_trained_block(self.encoder)
-        if trained == 0 or not self.reads_documents:
+        if trained == 0 or not isinstance(self.reader, DocumentReader):
             raise InputError('Caching needs context="document", and LoRA on fewer than all of the blocks.')
-        self.frozen_blocks = FrozenBlockCache(self.encoder, trained, folder)
+        self.reader.frozen_blocks = FrozenBlockCache(self.encoder, trained, folder)
 
     @torch.no_grad()
     def fit_standardization(self, batches: Iterable[dict[str, Any]]) -> None:
         """With `standardize_vectors`, measure the events' vectors before training, on the first few batches."""
-        if not isinstance(self.standardization, Standardization):
+        standardization = getattr(self.reader, "standardization", None)
+        if not isinstance(standardization, Standardization):
             raise InputError("This model does not have standardize_vectors set.")
         training = self.training
         vectors: list[torch.Tensor] = []
@@ -208,12 +235,14 @@ class DiffusECIForEventCausality(EventDiffModel):
         self.train(training)
         if len(vectors) < 2:
             raise InputError(f"Standardising needs at least two events, and the batches hold {len(vectors)}.")
-        self.standardization.fit(torch.stack(vectors))
+        standardization.fit(torch.stack(vectors))
 
     def merge_lora(self) -> None:
         """Fold LoRA into the encoder's weights."""
         encoders.merge_lora(self.encoder)
-        self.config.adapter = self.frozen_blocks = None
+        self.config.adapter = None
+        if isinstance(self.reader, DocumentReader):
+            self.reader.frozen_blocks = None
 
     def quantize(self) -> Self:
         """Turn the encoder into int8, in place, to predict faster on a CPU. It can then not be trained or saved."""
@@ -222,11 +251,18 @@ class DiffusECIForEventCausality(EventDiffModel):
         return self
 
     def save_pretrained(self, save_directory: str | os.PathLike, *args: Any, **kwargs: Any) -> None:
-        """Save the whole model or, between `add_lora` and `merge_lora`, only the adapter and the heads."""
+        """Save the whole model or, while it has LoRA over an unchanged encoder, only that and the heads."""
         if is_quantized(self.encoder):
             raise InputError("An int8 model cannot be saved. Save the float32 model, and quantize it after loading.")
         if self.config.adapter is None:
-            super().save_pretrained(save_directory, *args, **kwargs)
+            # Otherwise transformers gives the weights the names that they were loaded under.
+            super().save_pretrained(save_directory, *args, **kwargs | {"save_original_format": False})
+            return
+        if encoders.fingerprint(self.encoder) != self._pretrained_encoder:
+            # Loading would put the adapter on the pretrained encoder, and lose what this one has learnt.
+            whole = copy.deepcopy(self)
+            whole.merge_lora()
+            whole.save_pretrained(save_directory, *args, **kwargs | {"state_dict": None})
             return
         self._write_shim(Path(save_directory))
         self.config.architectures = [type(self).__name__]
@@ -236,26 +272,33 @@ class DiffusECIForEventCausality(EventDiffModel):
         if kwargs.pop("push_to_hub", False):
             self.push_to_hub(kwargs.pop("repo_id", Path(save_directory).name), **kwargs)
 
+    @can_return_tuple
     def forward(
         self,
         input_ids: torch.Tensor,
-        attention_mask: torch.Tensor,
-        tokens: torch.Tensor,
-        events: torch.Tensor,
-        pairs: torch.Tensor,
+        attention_mask: torch.Tensor | None = None,
+        tokens: torch.Tensor | None = None,
+        events: torch.Tensor | None = None,
+        pairs: torch.Tensor | None = None,
         labels: torch.Tensor | None = None,
         pair_styles: torch.Tensor | None = None,
         pair_weights: torch.Tensor | None = None,
         trigger_labels: torch.Tensor | None = None,
         token_styles: torch.Tensor | None = None,
+        plain_words: torch.Tensor | None = None,
+        report_labels: dict[str, torch.Tensor] | None = None,
         sentence_inputs: dict[str, torch.Tensor] | None = None,
+        token_type_ids: torch.Tensor | None = None,
     ) -> EventCausalityOutput:
         """Score pairs. In evaluation mode the logits never depend on the labels.
+
+        Given a tokenizer's output alone, the model finds the events of each row and scores their pairs. It then reads
+        each row as one sentence and each token as a word, so the pipeline's results are better.
 
         Args:
             input_ids: The windows, shape `(windows, length)`.
             attention_mask: Their padding mask.
-            tokens: The window, the position in it and the sentence of each token, shape `(tokens, 3)`.
+            tokens: The window, position in it, sentence, word and document of each token, shape `(tokens, 5)`.
             events: The first and last token of each event, shape `(events, 2)`.
             pairs: Indices into `events`, the earlier event first, shape `(pairs, 2)`.
             labels: The class of each pair.
@@ -263,25 +306,40 @@ class DiffusECIForEventCausality(EventDiffModel):
             pair_weights: The weight of each pair's loss. Defaults to the mean.
             trigger_labels: The tag of each token, or -100.
             token_styles: The annotation style of each token. Defaults to 0.
+            plain_words: Marks the first tokens of the words that lie in no event or phrase, for `false_events`.
+            report_labels: The labels of `report_fields` and of the types.
             sentence_inputs: The gold label sentences, for training with `label_events`.
+            token_type_ids: Not used. Some tokenizers return them.
         """
+        attention_mask = torch.ones_like(input_ids) if attention_mask is None else attention_mask
+        if tokens is None or events is None or pairs is None:
+            return self._find_and_score(input_ids, attention_mask)
         encoding = self.encode(input_ids, attention_mask, tokens, events)
-        trigger_logits = self.tag(encoding.hidden.to(encoding.dtype), token_styles) if self.reads_documents else None
+        trigger_logits = self.reader.tag(encoding, token_styles)
+        styles = pairs.new_zeros(len(pairs)) if pair_styles is None else pair_styles
         if labels is None:
-            return EventCausalityOutput(None, self.score(encoding, events, pairs, pair_styles), trigger_logits)
+            return EventCausalityOutput(None, self.score(encoding, events, pairs, styles).logits, trigger_logits)
 
-        styles = torch.zeros_like(labels) if pair_styles is None else pair_styles
-        losses, logits = self._pair_losses(encoding, events, pairs, styles, labels, sentence_inputs)
-        loss = losses.sum() / max(1, len(losses)) if pair_weights is None else (losses * pair_weights).sum()
+        num_pairs = len(pairs)
+        weights = torch.ones(num_pairs, device=pairs.device) / num_pairs if pair_weights is None else pair_weights
+        if self.training and self.config.false_events and plain_words is not None and num_pairs:
+            events, pairs = with_false_events(self.config, trigger_logits, plain_words, tokens, events, pairs)
+            added = (0, len(pairs) - num_pairs)
+            labels, styles = F.pad(labels, added, value=NO_LINK), F.pad(styles, added)
+            weights = torch.cat([weights, weights.max().expand(added[1])])
+        reading = self.reader(encoding, events, pairs, styles)
+        losses, logits = self._pair_losses(reading, pairs, styles, labels, sentence_inputs)
+        loss = (losses * weights).sum()
         if trigger_logits is not None and trigger_labels is not None:
-            total = F.cross_entropy(trigger_logits.float(), trigger_labels, reduction="sum")
-            loss = loss + self.config.trigger_loss_weight * total / (trigger_labels != IGNORED).sum().clamp(min=1)
+            loss = loss + self.config.trigger_loss_weight * tag_loss(trigger_logits, trigger_labels)
+        if report_labels and len(events):
+            loss = loss + self.report_heads.loss(encoding, events, pairs, reading, report_labels)
         if not self.training:
-            logits = self.score(encoding, events, pairs, styles)
-        elif not len(pairs):
+            logits = self.score(encoding, events, pairs, styles).logits
+        elif not num_pairs:
             # Distributed training needs a gradient for every parameter on every process.
             loss = loss + 0 * sum(weight.sum() for weight in self.parameters() if weight.requires_grad)
-        return EventCausalityOutput(loss, logits, trigger_logits)
+        return EventCausalityOutput(loss, logits[:num_pairs], trigger_logits)
 
     def encode(
         self,
@@ -292,37 +350,7 @@ class DiffusECIForEventCausality(EventDiffModel):
         trigger_threshold: float | None = None,
     ) -> Encoding:
         """Run the encoder. With `trigger_threshold`, also prepare for events that are yet to be found."""
-        if not self.reads_documents:
-            return encode_windows(self.encoder, input_ids, attention_mask, tokens, self.config.middle_layer, None)
-        # The token at each position of each window, including the context that a window borrows.
-        offsets = torch.arange(len(tokens), device=tokens.device) - tokens[:, 1]
-        offsets = input_ids.new_zeros(len(input_ids)).scatter(0, tokens[:, 0], offsets)
-        given = torch.isin(offsets[:, None] + torch.arange(input_ids.shape[1], device=tokens.device), events[:, 0])
-
-        def find_anchors(windows: torch.Tensor, hidden: torch.Tensor) -> torch.Tensor:
-            anchors = given[windows, : hidden.shape[1]]
-            if trigger_threshold is None:
-                return anchors
-            # Generous, because an event in borrowed context is found by another window, with another score.
-            return anchors | (1 - self.tag(hidden).float().softmax(-1)[..., OUTSIDE] >= trigger_threshold / 4)
-
-        cache = self.frozen_blocks if trigger_threshold is None else None
-        encoding = encode_windows(
-            self.encoder,
-            input_ids,
-            attention_mask,
-            tokens,
-            self.config.middle_layer,
-            find_anchors,
-            cache,
-            self.standardization,
-        )
-        encoding.hidden = F.dropout(encoding.hidden, self.config.dropout, self.training)
-        return encoding
-
-    def tag(self, hidden: torch.Tensor, styles: torch.Tensor | None = None) -> torch.Tensor:
-        """The trigger logits of token vectors."""
-        return self._of_style(self.trigger_head(hidden), styles)
+        return self.reader.encode(self.encoder, input_ids, attention_mask, tokens, events, trigger_threshold)
 
     def score(
         self,
@@ -333,104 +361,59 @@ class DiffusECIForEventCausality(EventDiffModel):
         num_inference_steps: int | None = None,
         seed: int = 0,
         num_samples: int = 1,
-    ) -> torch.Tensor:
-        """The logits of pairs, from `num_samples` label representations that are generated from noise."""
+        denoise: bool = True,
+    ) -> PairReading:
+        """Read pairs, and correct their logits from `num_samples` label representations generated from noise."""
         steps = num_inference_steps or self.config.num_inference_steps
         styles = pairs.new_zeros(len(pairs)) if styles is None else styles
-        describe, match = self._describer(encoding, events)
-        conditions = map(describe, pairs.split(PAIRS_PER_PASS), styles.split(PAIRS_PER_PASS))
-        logits = self._filter(conditions, match, encoding, events, pairs, styles)[-1]
-        kept = self._kept(logits)
-        for some in kept.split(PAIRS_PER_PASS) if len(kept) else ():
-            vectors, before = describe(pairs[some], styles[some]), logits[some]
+        reading = self.reader(encoding, events, pairs, styles)
+        for some in reading.denoised.split(PAIRS_PER_PASS) if denoise and len(reading.denoised) else ():
+            vectors, before = reading.describe(pairs[some], styles[some]), reading.logits[some]
             samples = [
                 before + self._classify(vectors, self._generate(vectors, steps, seed + sample), styles[some])
                 for sample in range(num_samples)
             ]
             mean = torch.stack(samples).log_softmax(-1).logsumexp(0) if num_samples > 1 else samples[0]
-            logits = logits.index_copy(0, some, mean)
-        return logits
+            reading.logits = reading.logits.index_copy(0, some, mean)
+        return reading
+
+    def _find_and_score(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> EventCausalityOutput:
+        if not isinstance(self.reader, DocumentReader):
+            raise InputError("This model does not find events. Give it batches from DiffusECICollator.")
+        tokens, threshold = tokens_of_rows(attention_mask), self.config.trigger_threshold
+        encoding = self.encode(input_ids, attention_mask, tokens, tokens.new_empty(0, 2), threshold)
+        trigger_logits = self.reader.tag(encoding)
+        events = (event_probability(trigger_logits) >= threshold).nonzero().repeat(1, 2)
+        pairs = pairs_within(events, tokens, self.config.max_pair_distance)
+        logits = self.score(encoding, events, pairs).logits
+        return EventCausalityOutput(None, logits, trigger_logits, tokens[events[:, 0], :2], pairs)
 
     def _pair_losses(
         self,
-        encoding: Encoding,
-        events: torch.Tensor,
+        reading: PairReading,
         pairs: torch.Tensor,
         styles: torch.Tensor,
         labels: torch.Tensor,
         sentence_inputs: dict[str, torch.Tensor] | None,
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """Each pair's loss, and the logits that it was computed from."""
-        describe, match = self._describer(encoding, events)
-        conditions = describe(pairs, styles)
-        looks = self._filter(conditions.split(PAIRS_PER_PASS), match, encoding, events, pairs, styles)
-        first_logits = looks[-1]
-        if not len(pairs):
-            return pair_loss(first_logits, labels), first_logits
-        kept = self._kept(first_logits)
-        if self.reads_documents:
-            count = min(max(1, len(kept)), DENOISED_PAIRS_PER_EVENT * len(events))
-            kept = link_probability(first_logits).topk(count).indices
-        conditions, styles = conditions[kept], styles[kept]
-
-        representations, extra = None, first_logits.new_zeros(len(kept))
-        if self.diffusion:
-            gold = self._gold_representations(labels, sentence_inputs)[kept]
-            errors, previous, steps = self.diffusion.denoise_once(gold, conditions)
-            extra = self.config.diffusion_loss_weight * errors  # L_diff
-            if self.config.classifier_input == "gold":
-                representations = gold
-                intermediate = first_logits[kept] + self._classify(conditions, previous, styles)
-                extra = extra + pair_loss(intermediate, labels[kept]) / steps  # L_inter / t
-            else:
-                representations = self._generate(conditions, self.config.num_inference_steps, seed=None)
-        logits = first_logits.index_add(0, kept, self._classify(conditions, representations, styles))
-        supervised = [logits, *looks] if self.reads_documents else [logits]
-        losses = torch.stack([pair_loss(some, labels) for some in supervised]).mean(0)  # L_ECI
+        kept = reading.denoised
+        logits, extra = reading.logits, reading.logits.new_zeros(len(kept))
+        if len(kept):
+            conditions, styles, representations = reading.describe(pairs[kept], styles[kept]), styles[kept], None
+            if self.diffusion:
+                gold = self._gold_representations(labels, sentence_inputs)[kept]
+                errors, previous, steps = self.diffusion.denoise_once(gold, conditions)
+                extra = self.config.diffusion_loss_weight * errors  # L_diff
+                if self.config.classifier_input == "gold":
+                    representations = gold
+                    intermediate = logits[kept] + self._classify(conditions, previous, styles)
+                    extra = extra + pair_loss(intermediate, labels[kept]) / steps  # L_inter / t
+                else:
+                    representations = self._generate(conditions, self.config.num_inference_steps, seed=None)
+            logits = logits.index_add(0, kept, self._classify(conditions, representations, styles))
+        losses = torch.stack([pair_loss(some, labels) for some in [logits, *reading.looks]]).mean(0)  # L_ECI
         return losses.index_add(0, kept, extra), logits
-
-    def _describer(self, encoding: Encoding, events: torch.Tensor) -> tuple[OfPairs, OfPairs | None]:
-        """The functions of `PairFeatures`. The first gives the denoiser's conditions: `(pairs, vectors, size)`."""
-        if not self.reads_documents:
-            return lambda pairs, _: encoding.vectors(events[pairs, 0]), None
-        describe, match = self.pair_features(encoding, events, self.encoder.get_input_embeddings())
-        return lambda pairs, styles: F.gelu(describe(pairs, styles))[:, None], match
-
-    def _filter(
-        self,
-        conditions: Iterable[torch.Tensor],
-        match: OfPairs | None,
-        encoding: Encoding,
-        events: torch.Tensor,
-        pairs: torch.Tensor,
-        styles: torch.Tensor,
-    ) -> list[torch.Tensor]:
-        """The cheap scorer's logits after each look at the pairs. The classifier adds to the last.
-
-        Args:
-            conditions: The pairs' vectors, `PAIRS_PER_PASS` at a time.
-        """
-        if not self.reads_documents:
-            return [torch.zeros(len(pairs), self.config.num_classes, device=pairs.device)]
-        distinct, places = encoding.token_ids[events[:, 0]].unique(return_inverse=True)
-        words = F.normalize(self.encoder.get_input_embeddings()(distinct), dim=-1)
-        parts, notes = [], []
-        for vectors, some in zip(conditions, pairs.split(PAIRS_PER_PASS), strict=True):
-            parts.append(self.pair_filter(vectors[:, 0]))
-            if self.related_pairs:
-                notes.append(self.related_pairs.take_notes(vectors[:, 0], words[places[some]].prod(1).sum(-1)))
-        logits = self._of_style(torch.cat(parts), styles).float()
-        if match:
-            fits = torch.cat(list(map(match, pairs.split(PAIRS_PER_PASS), styles.split(PAIRS_PER_PASS))))
-            logits = logits + F.pad(fits if self.config.predict_direction else fits.logsumexp(1, True), (1, 0))
-        if not self.related_pairs or not len(pairs):
-            return [logits]
-        return [logits, logits + self._of_style(self.related_pairs(torch.cat(notes), logits, pairs), styles)]
-
-    def _kept(self, logits: torch.Tensor) -> torch.Tensor:
-        """The pairs that go on to the denoiser."""
-        lowest = self.config.filter_threshold if self.reads_documents else 0
-        return (link_probability(logits) >= lowest).nonzero()[:, 0]
 
     def _generate(self, conditions: torch.Tensor, steps: int, seed: int | None) -> torch.Tensor | None:
         return self.diffusion.sample(conditions, steps, seed) if self.diffusion else None
@@ -441,49 +424,11 @@ class DiffusECIForEventCausality(EventDiffModel):
         features = conditions.flatten(1)
         if representations is not None:
             features = torch.cat([features, representations[:, 0].to(conditions.dtype)], dim=-1)
-        return self._of_style(self.classifier(features), styles).float()
-
-    def _of_style(self, logits: torch.Tensor, styles: torch.Tensor | None) -> torch.Tensor:
-        by_style = logits.unflatten(-1, (self.config.num_annotation_styles, -1))
-        if styles is None:
-            return by_style[..., 0, :]
-        return by_style[torch.arange(len(styles), device=styles.device), styles]
+        return of_style(self.classifier(features), self.config.num_annotation_styles, styles).float()
 
     def _gold_representations(self, labels: torch.Tensor, sentence_inputs: dict[str, Any] | None) -> torch.Tensor:
         if not self.config.label_events:
             return self.class_representations[torch.where(labels < self.config.num_classes, labels, FORWARD)]
         if sentence_inputs is None:
             raise InputError("With label_events, labels must come with sentence_inputs. Use DiffusECICollator.")
-        return self._encode_sentences(**sentence_inputs)
-
-    @torch.no_grad()
-    def _encode_sentences(
-        self, input_ids: torch.Tensor, attention_mask: torch.Tensor, positions: torch.Tensor
-    ) -> torch.Tensor:
-        # Without gradient: an encoder that could move the denoiser's target would make all targets equal.
-        hidden = self.encoder(input_ids, attention_mask=attention_mask).last_hidden_state
-        return hidden.take_along_dim(positions[..., None], dim=1)
-
-    def _compute_class_representations(self, tokenizer: PreTrainedTokenizerBase) -> None:
-        language, count = self.config.language, self.config.num_classes
-        languages = (
-            CLASS_SENTENCES if language == MULTILINGUAL else [language if language in CLASS_SENTENCES else "en"]
-        )
-        sentences = [(sentence, ()) for code in languages for sentence in CLASS_SENTENCES[code][:count]]
-        vectors = self._encode_sentences(**encode_label_sentences(sentences, tokenizer, self.config.window_size))
-        vectors = vectors.unflatten(0, (-1, count)).mean(0)
-        if self.config.label_size:
-            # Raw representations differ far less than the noise does: keep only their differences, at unit scale.
-            differences = (vectors - vectors.mean(0)).flatten(1)
-            vectors = (differences @ torch.randn(differences.shape[1], self.config.label_size))[:, None]
-            vectors = vectors / vectors.square().mean().sqrt()
-        self.class_representations.copy_(vectors)
-
-
-def _feed_forward(input_size: int, config: DiffusECIConfig, output_size: int) -> nn.Sequential:
-    return nn.Sequential(
-        nn.Dropout(config.dropout),
-        nn.Linear(input_size, config.pair_size),
-        nn.GELU(),
-        nn.Linear(config.pair_size, output_size),
-    )
+        return represent_sentences(self.encoder, **sentence_inputs)

@@ -6,8 +6,9 @@ import torch
 from torch import nn
 from torch.nn import functional as F
 
+from ..encoders import embedding_size
 from .configuration import DiffusECIConfig
-from .encoding import Encoding
+from .encoding import POSITION, SENTENCE, Encoding
 
 BETWEEN_SIZE = 64
 SENTENCE_BUCKETS = 8
@@ -43,9 +44,7 @@ class PairFeatures(nn.Module):
             self.causal_roles = nn.Linear(token_size, config.num_annotation_styles * 2 * config.role_size)
         self.event_scale, self.event_dropout = config.event_scale, config.event_dropout
 
-    def forward(
-        self, encoding: Encoding, events: torch.Tensor, word_embeddings: nn.Module
-    ) -> tuple[OfPairs, OfPairs | None]:
+    def forward(self, encoding: Encoding, events: torch.Tensor) -> tuple[OfPairs, OfPairs | None]:
         """Do the work for each event once.
 
         Returns:
@@ -57,10 +56,11 @@ class PairFeatures(nn.Module):
         shown = F.dropout(vectors.new_full((len(events), 1), self.event_scale), self.event_dropout, self.training)
         as_first, as_second, first_factor, second_factor = (self.roles(vectors) * shown).chunk(4, dim=-1)
         # Mentions of one event tend to share their links.
-        likeness = [F.normalize(view, dim=-1) for view in (vectors, word_embeddings(encoding.token_ids[starts]))]
+        words = encoding.word_embeddings(encoding.token_ids[starts])
+        likeness = [F.normalize(view, dim=-1) for view in (vectors, words)]
         running = _running_sums(encoding.of_each_token(self.between))
-        cues = self.cue_words(encoding, word_embeddings) if self.cue_words else None
-        sentences = encoding.tokens[starts, 2]
+        cues = self.cue_words(encoding) if self.cue_words else None
+        sentences = encoding.tokens[starts, SENTENCE]
 
         def describe(pairs: torch.Tensor, styles: torch.Tensor) -> torch.Tensor:
             first, second = pairs.unbind(-1)
@@ -119,20 +119,18 @@ class CueWords(nn.Module):
 
     def __init__(self, config: DiffusECIConfig) -> None:
         super().__init__()
-        self.word = nn.Linear(config.encoder_config.hidden_size, BETWEEN_SIZE)  # type: ignore[union-attr]
+        self.word = nn.Linear(embedding_size(config.encoder_config), BETWEEN_SIZE)
         self.mix = nn.Linear(CUE_SPANS * BETWEEN_SIZE, config.pair_size)
 
-    def forward(
-        self, encoding: Encoding, word_embeddings: nn.Module
-    ) -> Callable[[torch.Tensor, torch.Tensor], torch.Tensor]:
+    def forward(self, encoding: Encoding) -> Callable[[torch.Tensor, torch.Tensor], torch.Tensor]:
         """Returns a function from the first tokens of two events to a vector."""
         distinct, places = encoding.token_ids.unique(return_inverse=True)
-        words = F.dropout(8 * F.normalize(word_embeddings(distinct), dim=-1), 0.1, self.training)
+        words = F.dropout(8 * F.normalize(encoding.word_embeddings(distinct), dim=-1), 0.1, self.training)
         running, dtype = _running_sums(self.word(words)[places]), words.dtype
 
         def describe(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
             # Not beyond the window, which may be where another document ends.
-            before = first - (encoding.tokens[first, 1] - 1).clamp(max=CUE_REACH)
+            before = first - (encoding.tokens[first, POSITION] - 1).clamp(max=CUE_REACH)
             start, end = first + 1, second.clamp(min=first + 1)
             after_first, before_second = end.minimum(start + CUE_REACH // 2), start.maximum(end - CUE_REACH + 1)
             spans = [(before, first), (first, start), (start, after_first), (before_second, end), (start, end)]

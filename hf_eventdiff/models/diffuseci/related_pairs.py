@@ -29,11 +29,14 @@ class RelatedPairs(nn.Module):
         """The little that is kept of each pair until every pair has had its first look."""
         return torch.cat([self.note(vectors).float(), word_likeness.float()[:, None]], dim=-1)
 
-    def forward(self, notes: torch.Tensor, logits: torch.Tensor, pairs: torch.Tensor) -> torch.Tensor:
-        """What to add to the logits, for each annotation style."""
+    def forward(
+        self, notes: torch.Tensor, logits: torch.Tensor, pairs: torch.Tensor, sameness: torch.Tensor | None = None
+    ) -> torch.Tensor:
+        """What to add to the logits, for each annotation style. `sameness` is how likely a pair is one event."""
         directions = logits.softmax(-1)[:, [1, -1]]
-        # How likely the two are one event: like words at first, and then whatever helps.
-        sameness = torch.sigmoid(notes[:, 0] + 8 * notes[:, -1] - 5)
+        if sameness is None:
+            # With no labels for it: like words at first, and then whatever helps.
+            sameness = torch.sigmoid(notes[:, 0] + 8 * notes[:, -1] - 5)
         edges = _Edges(pairs)
         links, same = torch.cat([directions, directions.flip(-1)]), sameness.repeat(2)
 

@@ -1,0 +1,99 @@
+"""From the model's scores to a document: events, links, repeated mentions and the root."""
+
+from typing import Any
+
+import torch
+
+from ..data.documents import Document
+from ..models.diffuseci import DiffusECIConfig
+from ..models.diffuseci.labels import FORWARD, link_probability
+from .scoring import ScoredDocument
+
+SAME_THRESHOLD = 0.5
+
+
+def decode(scored: ScoredDocument, config: DiffusECIConfig, threshold: float) -> Document:
+    events, relations = _events(scored, config), _relations(scored, config, threshold)
+    document = {**scored.tokens.document, "events": events, "relations": relations}
+    occurrence = list(range(len(events)))
+    if "same" in scored.fields:
+        document["same"] = _same(scored)
+        for group in document["same"]:
+            for mention in group:
+                occurrence[mention] = group[0]
+        document["relations"] = _one_link_for_two_occurrences(relations, occurrence)
+    if "root" in scored.fields:
+        document["root"] = _root(scored.fields["root"], document["relations"], occurrence)
+    return document
+
+
+def _events(scored: ScoredDocument, config: DiffusECIConfig) -> list[dict[str, Any]]:
+    """The found events, or the given ones. What a given event already has is kept."""
+    text, words = scored.tokens.document["text"], scored.tokens.words
+    spans = scored.tokens.document.get("events") or [
+        {"start": words[first][0], "end": words[last][1], "score": score} for first, last, score in scored.found
+    ]
+    events = [{"text": text[span["start"] : span["end"]], **span, "score": span.get("score", 1.0)} for span in spans]
+    if "phrase" in scored.fields:
+        for event, (first, last) in zip(events, scored.fields["phrase"].tolist(), strict=True):
+            start = min(words[first][0], event["start"])
+            end = max(start + len(text[start : words[last][1]].rstrip()), event["end"])
+            event.setdefault("phrase", {"text": text[start:end], "start": start, "end": end})
+    if "type" in scored.fields:
+        for event, index in zip(events, scored.fields["type"].tolist(), strict=True):
+            event.setdefault("type", config.event_types[index])
+    return events
+
+
+def _relations(scored: ScoredDocument, config: DiffusECIConfig, threshold: float) -> list[dict[str, Any]]:
+    scores = link_probability(scored.logits)
+    linked = scores >= threshold
+    pairs, backward = scored.pairs[linked.numpy()].tolist(), scored.logits[linked, FORWARD:].argmax(-1).tolist()
+    relations = [
+        {"cause": pair[reverse], "effect": pair[1 - reverse], "score": score}
+        | ({} if config.predict_direction else {"directed": False})
+        for pair, reverse, score in zip(pairs, backward, scores[linked].tolist(), strict=True)
+    ]
+    if "stated" in scored.fields:
+        for relation, logit in zip(relations, scored.fields["stated"][linked].tolist(), strict=True):
+            relation["stated"] = logit > 0
+    return relations
+
+
+def _same(scored: ScoredDocument) -> list[list[int]]:
+    """Groups of mentions, joined from the surest pair down. Two groups join if their pairs agree on average."""
+    scores = scored.fields["same"].sigmoid()
+    likely = scores >= SAME_THRESHOLD
+    mentions = torch.from_numpy(scored.pairs[likely.numpy()]).unique()
+    relevant = torch.isin(torch.from_numpy(scored.pairs), mentions).all(1)
+    known = dict(zip(map(frozenset, scored.pairs[relevant.numpy()].tolist()), scores[relevant].tolist(), strict=True))
+    groups = {mention: [mention] for mention in mentions.tolist()}
+    for first, second in sorted(known, key=known.__getitem__, reverse=True)[: int(likely.sum())]:
+        if groups[first] is groups[second]:
+            continue
+        across = [frozenset((a, b)) for a in groups[first] for b in groups[second]]
+        votes = [known[pair] for pair in across if pair in known]
+        if sum(votes) / len(votes) >= SAME_THRESHOLD:
+            joined = sorted(groups[first] + groups[second])
+            groups.update(dict.fromkeys(joined, joined))
+    return [group for mention, group in groups.items() if len(group) > 1 and mention == group[0]]
+
+
+def _one_link_for_two_occurrences(relations: list[dict[str, Any]], occurrence: list[int]) -> list[dict[str, Any]]:
+    best: dict[frozenset[int], dict[str, Any]] = {}
+    for relation in relations:
+        ends = frozenset((occurrence[relation["cause"]], occurrence[relation["effect"]]))
+        if len(ends) == 2 and (ends not in best or relation["score"] > best[ends]["score"]):
+            best[ends] = relation
+    return list(best.values())
+
+
+def _root(logits: torch.Tensor, relations: list[dict[str, Any]], occurrence: list[int]) -> int | None:
+    """The likeliest of the occurrences that cause something, unless no root at all is likelier than any."""
+    causes = {occurrence[relation["cause"]] for relation in relations}
+    if not causes or logits.logsumexp(0) < 0:
+        return None
+    shares = logits.softmax(0)
+    totals = torch.zeros_like(shares).index_add(0, torch.tensor(occurrence), shares)
+    best = max(sorted(causes), key=totals.tolist().__getitem__)
+    return max((mention for mention, first in enumerate(occurrence) if first == best), key=shares.tolist().__getitem__)
