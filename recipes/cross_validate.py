@@ -64,7 +64,6 @@ def cross_validate(recipe: CausalityRecipe, file: Path, num_models: int = 1) -> 
     results: dict[str, Any] = (
         json.loads(file.read_text("utf-8")) if file.exists() else {"recipe": settings, "folds": []}
     )
-    results["recipe"].setdefault("num_models", 1)
     if changed := sorted(name for name, value in results["recipe"].items() if settings.get(name) != value):
         raise InputError(f"{file} is from a run that differs in {', '.join(changed)}. Choose another output_dir.")
     num_folds = count_folds(recipe)

@@ -5,6 +5,7 @@ import os
 import pickle
 import re
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -54,6 +55,31 @@ def test_encodings(encoding, read_stdin, caplog):
     assert ("read as Windows-1252" in caplog.text) == (encoding == "cp1252")
 
 
+@pytest.mark.parametrize(
+    "text", ["café", "20°C", "ÉTÉ À NÎMES", "“a” – ‘b’…", "It rained. " * 9000 + "São João"], ids=len
+)
+def test_short_or_late_signs_of_windows_1252(text):
+    assert read_text(save("a.txt", text.encode("cp1252"))) == text
+
+
+@pytest.mark.parametrize("text, encoding", [("Насос остановился.", "cp1251"), ("火灾导致泵停止运行。", "gbk")])
+def test_another_script_is_not_read_as_windows_1252(text, encoding):
+    with pytest.raises(InputError, match="a.txt: the text is neither UTF-8"):
+        read("a.txt", text.encode(encoding))
+
+
+def test_damaged_text_is_refused_with_its_line(read_stdin):
+    for reader in (partial(read, "a.txt"), read_stdin):
+        with pytest.raises(InputError, match="line 2: the text is damaged"):
+            reader("é\n".encode() + b"\xe9\n")
+
+
+def test_a_record_may_go_on_with_lines_that_look_like_records():
+    for items in (['{"a": 1}'], ['{"a": 1}', '{"a": 2}']):
+        content = '{"text": "a", "tags": [\n' + ",\n".join(items) + "\n]}"
+        assert len(read("a.json", content)[0]["tags"]) == len(items)
+
+
 LAYOUTS = {
     "crlf": LINES.replace("\n", "\r\n"),
     "blank lines": "\n" + LINES.replace("\n", "\n \n"),
@@ -86,17 +112,17 @@ def test_a_record_without_an_id_is_named_by_its_place():
     [
         (GOOD + '{"text": oops}\n' + GOOD, "line 2: not valid JSON: Expecting value (column 10)."),
         (GOOD + '{"text": "a\n' + GOOD, "line 2: not valid JSON: Unterminated string (column 10)."),
-        (GOOD + '{"text": "a",\n\n' + GOOD, "line 2: not valid JSON: the line ends early."),
-        (GOOD + '{"text": "a", "events": [\n' + GOOD * 3, "line 2: not valid JSON: the line ends early."),
-        (GOOD + '{"text": "a"', "line 2: not valid JSON: the line ends early."),
+        (GOOD + '{"text": "a",\n\n' + GOOD, "line 2: not valid JSON: Expecting property name"),
+        (GOOD + '{"text": "a", "events": [\n' + GOOD * 3, "line 2: not valid JSON: Expecting value (column 26)."),
+        (GOOD + '{"text": "a"', "line 2: not valid JSON: Expecting ',' delimiter (column 13)."),
         ('[{"text": "a"},\n{"text": oops}]', "line 2: not valid JSON: Expecting value"),
         ('{\n  "id": "a",\n  "text": oops\n}', "line 3: not valid JSON: Expecting value"),
         (GOOD + "[" * 100_000, "line 2: the JSON is nested too deeply."),
         (GOOD + "1" * 5000, "line 2: a number has too many digits."),
         (GOOD + '{"body": "a"}', "line 2: \"text\" is missing or null. The fields are ['body']."),
         ('[{"text": "a"}, "b"]', "item 2: expected an object"),
-        ("é\n".encode() + b"\xe9\n", "line 2: the text is neither UTF-8"),
-        ("a\nb\n\ud800c\n".encode("utf-16", "surrogatepass"), "line 3: the file starts as utf-16, but is damaged"),
+        ('{"text": "é"}\n'.encode() + b'{"text": "\xe9"}\n', "line 2: the text is damaged"),
+        ('{\n"text":\n"\ud800c"}'.encode("utf-16", "surrogatepass"), "line 3: the text is damaged"),
     ],
     ids=lambda value: ascii(value[-24:]),
 )

@@ -126,7 +126,7 @@ def test_a_line_that_is_too_long_is_never_held_and_costs_only_its_own_record(mon
 def test_a_cut_record_is_refused_without_holding_the_rest_of_the_file(peak_memory):
     with Path("a.jsonl").open("w") as file:
         file.writelines(['{"text": "a", "events": [\n', *[json.dumps({"text": "a" * 1000}) + "\n"] * 5000])
-    with pytest.raises(InputError, match="line 1: not valid JSON: the line ends early"):
+    with pytest.raises(InputError, match="line 1: not valid JSON: Expecting value"):
         list(read_documents("a.jsonl"))
     assert peak_memory() < 2_000_000
 

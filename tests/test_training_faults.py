@@ -26,13 +26,6 @@ STEP = "accelerate:Accelerator.backward"
 SAVE = "hf_eventdiff.training.checkpoints:RunState.save"
 # Two passes a step, and checkpoints after steps 2, 3, 4 and 6.
 LOOP = {"max_steps": 6, "save_steps": 2, "eval_steps": 3, "gradient_accumulation_steps": 2, "ema_decay": 0.9}
-# The settings that the first release wrote into a checkpoint.
-FIRST_SETTINGS = """
-    num_train_epochs max_steps per_device_train_batch_size gradient_accumulation_steps learning_rate head_learning_rate
-    warmup_ratio weight_decay max_grad_norm ema_decay mixed_precision eval_steps seed train validation test protocol
-    fold start_from encoder encoder_revision encoder_settings preset model lora_rank lora_layers data processes
-    precision
-"""
 
 
 @pytest.fixture(scope="module")
@@ -176,12 +169,8 @@ def test_a_nan_loss_keeps_the_last_checkpoint(recipe, checkpoint, monkeypatch):
     assert contents(recipe.output_dir) == before
 
 
-def test_a_checkpoint_of_the_first_release_resumes_unless_a_newer_setting_is_changed(recipe, checkpoint, unbroken):
-    def as_first_written(header):
-        del header["format_version"]
-        header["identity"] = {name: header["identity"][name] for name in FIRST_SETTINGS.split()}
-
-    edit_header(checkpoint, as_first_written)
+def test_a_checkpoint_resumes_unless_a_setting_that_is_newer_than_it_is_changed(recipe, checkpoint, unbroken):
+    edit_header(checkpoint, lambda header: header["identity"].pop("held_out_share"))
     with pytest.raises(InputError, match="differs in held_out_share"):
         train_causality(replace(recipe, held_out_share=0.3))
     train_causality(recipe)

@@ -13,7 +13,7 @@ from ..data.sentences import encodable
 from ..data.words import plain_form
 from ..errors import InputError
 from ..io.yaml_files import read_yaml
-from .trigger_vectors import Embedder, GapFiller, SentenceEmbedder
+from .trigger_vectors import Embedder, SentenceEmbedder
 
 logger = logging.getLogger(__name__)
 
@@ -24,8 +24,6 @@ DEFAULT_TYPE_DISTANCE = 0.4
 MOST_CLUSTERED = 4000
 # A word is never as like a whole description as it is like a synonym.
 LEAST_LIKENESS_TO_EXAMPLE, LEAST_LIKENESS_TO_DESCRIPTION = 0.5, 0.35
-LEAST_SUBSTITUTE_PROBABILITY = 0.3
-GAPS_PER_WORD, MOST_RARE_WORDS = 3, 100
 
 
 @dataclass(frozen=True)
@@ -74,10 +72,6 @@ def type_events(
     embed = embedder if callable(embedder) else SentenceEmbedder(embedder)
     forms = {words: lemma_of(words, language) for words in {mention.words for mention in mentions}}
     lemmas = [forms[mention.words] for mention in mentions]
-    if isinstance(embed, SentenceEmbedder) and language == "en":
-        protected = {lemma_of(text.lower()) for _, text, _ in prototypes or ()}
-        substitutes = _substitutes(mentions, lemmas, embed, protected)
-        lemmas = [substitutes.get(lemma, lemma) for lemma in lemmas]
     distinct = [lemma for lemma, _ in Counter(lemmas).most_common()]
     vectors = _unit(embed(distinct))
 
@@ -139,31 +133,6 @@ def _cluster(vectors: np.ndarray, distance: float) -> list[int]:
         likeness = common @ vector
         labels.append(labels[likeness.argmax()] if 1 - likeness.max() <= distance else len(labels) + 1)
     return labels
-
-
-def _substitutes(
-    mentions: Sequence[Mention], lemmas: list[str], embed: SentenceEmbedder, protected: set[str]
-) -> dict[str, str]:
-    """For a word that the embedder does not know, the trigger that fills the gap in "the temblor, or ___,"."""
-    counts = Counter(lemmas)
-    rare = [lemma for lemma, _ in counts.most_common() if lemma not in protected and embed.is_rare(lemma)]
-    if not rare:
-        return {}
-    fill, known, substitutes = GapFiller(), (counts.keys() | protected) - set(rare), {}
-    for word in rare[:MOST_RARE_WORDS]:
-        gaps = [mention for mention, lemma in zip(mentions, lemmas, strict=True) if lemma == word][:GAPS_PER_WORD]
-        votes: dict[str, float] = defaultdict(float)
-        for gap in gaps:
-            gloss = fill(encodable(f"{gap.before}{gap.trigger}, or"), encodable(f",{gap.after}"))
-            for guess, probability in gloss.items():
-                votes[lemma_of(guess.lower())] += probability / len(gaps)
-        if guesses := sorted(votes.keys() & known, key=lambda guess: (-votes[guess], guess)):
-            # Synonyms would split the vote, so they count together.
-            vectors = _unit(embed(guesses))
-            shares = (vectors @ vectors.T >= 1 - DEFAULT_TYPE_DISTANCE) @ np.array([votes[guess] for guess in guesses])
-            if shares.max() >= LEAST_SUBSTITUTE_PROBABILITY:
-                substitutes[word] = guesses[shares.argmax()]
-    return substitutes
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

@@ -10,10 +10,9 @@ from tempfile import TemporaryFile
 from typing import IO, Any
 
 from ..errors import InputError
-from ..io.damaged_json import open_damaged_text, salvage_json_records
 from ..io.json_records import parse_json_records
 from ..io.paths import Paths, each_path, find_files, is_readme
-from ..io.text import check_text_size, open_text, read_text
+from ..io.text import check_decoded, check_text_size, open_text, read_text
 from .documents import Document, cuts_words, validate_document
 from .formats.annotations import Notes, log_notes
 from .formats.brat import CONFIGURATION_FILES, brat_pair, read_brat
@@ -128,7 +127,7 @@ class _Reader:
         elif suffix in TEXT_SUFFIXES:
             yield str(file), {"text": read_text(file)}
         elif suffix in JSON_SUFFIXES:
-            with file.open("rb") as stream, self._open(stream, str(file)) as text:
+            with file.open("rb") as stream, open_text(stream, str(file)) as text:
                 yield from self.json(text, str(file))
         elif suffix in TABLE_SUFFIXES:
             yield from read_document_table(file, self.notes, self.text_column, self.id_column)
@@ -150,26 +149,23 @@ class _Reader:
             shutil.copyfileobj(stream, copy)
             size = copy.tell()
             copy.seek(0)
-            with self._open(copy, name) as text:
+            with open_text(copy, name) as text:
                 start = "".join(text.read(4096).split())
                 text.seek(0)
                 if start.startswith(('{"', '[{"')) or start == "[]":
                     yield from self.json(text, name)
                 else:
                     check_text_size(size, name)
-                    yield name, {"text": text.read()}
+                    yield name, {"text": check_decoded(text.read(), name)}
 
     def json(self, text: IO[str], name: str) -> Iterator[tuple[str, Any]]:
-        for place, record in salvage_json_records(text, name) if self.goes_on else parse_json_records(text, name):
+        for place, record in parse_json_records(text, name, self.goes_on):
             try:
                 if isinstance(record, Mapping) and (record := self._converted(record, place)) is None:
                     continue
             except InputError as error:
                 record = error
             yield place, record
-
-    def _open(self, stream: IO[bytes], name: str) -> IO[str]:
-        return open_damaged_text(stream, name) if self.goes_on else open_text(stream, name)
 
     def _converted(self, record: Mapping[str, Any], place: str) -> Document | None:
         if is_task(record) and self.text_column not in record:

@@ -6,25 +6,29 @@ import re
 from collections.abc import Generator, Iterable, Iterator
 from functools import partial
 from io import TextIOWrapper
+from itertools import islice, tee
 from pathlib import Path
 from typing import IO, Any
 
 from ..errors import InputError
 from .limits import FILE_SIZE, NESTING, RECORD_SIZE, Limit
-from .text import open_text
+from .text import check_decoded, open_text
 
 _JSON_BLANKS = re.compile(r"[ \t\r\n\ufeff]*")
 _ARRAY_START = re.compile(r"[ \t\ufeff]*\[")
 _CHUNK = 1 << 16
 
 
-def parse_json_records(lines: Iterable[str], place: str) -> Iterator[tuple[str, Any]]:
-    """The records of JSON Lines, of a JSON array or of indented JSON, each with its place for error messages."""
-    items, size = 0, 0
-    if isinstance(lines, TextIOWrapper) and lines.seekable():
-        size = _size(lines.buffer)
-        lines = _bounded_lines(lines, place)
-    for number, value in _json_values(iter(lines), place, size):
+def parse_json_records(lines: Iterable[str], place: str, go_on: bool = False) -> Iterator[tuple[str, Any]]:
+    """The records of JSON Lines, of a JSON array or of indented JSON, each with its place for error messages.
+
+    With `go_on`, a bad line of JSON Lines gives an `InputError` as its record. An array or indented JSON has no safe
+    place to go on from, so a fault in those is still raised.
+    """
+    items = 0
+    for number, value in _values(lines, place):
+        if isinstance(value, InputError) and not go_on:
+            raise value
         if not isinstance(value, list):
             yield f"{place}, line {number}", value
             continue
@@ -33,14 +37,54 @@ def parse_json_records(lines: Iterable[str], place: str) -> Iterator[tuple[str, 
             yield f"{place}, item {items}", item
 
 
-def _size(stream: IO[bytes]) -> int:
-    position, size = stream.tell(), stream.seek(0, os.SEEK_END)
-    stream.seek(position)
-    return size
+def _values(source: Iterable[str], place: str) -> Iterator[tuple[int, Any]]:
+    """Each value, or a line's error, with the line on which it starts. JSON Lines are read one at a time."""
+    if isinstance(source, TextIOWrapper):
+        size, lines = source.buffer.seek(0, os.SEEK_END), _measured_lines(source)
+    else:
+        size, lines = 0, ((line, len(line)) for line in source)
+    number = 0
+    while measured := next(lines, None):
+        # Joined files bring their byte order marks along.
+        number, line, length = number + 1, measured[0].lstrip("\ufeff").rstrip(), measured[1]
+        values: list[tuple[int, Any]]
+        try:
+            _line_limit(line).check(length, f"{place}, line {number}", "characters in one line")
+            values = list(_decode(line, number, place))
+        except InputError as error:
+            values = [(number, error)]
+        except json.JSONDecodeError as error:
+            values = [(number, _invalid_json(place, number, error))]
+            if error.pos >= len(line):  # Valid up to its end, it starts a longer value, or is a record that was cut.
+                lines, ahead = tee(lines)
+                is_cut = line.startswith("{") and _records_follow(ahead)
+                del ahead  # Or it would keep every later line.
+                if not is_cut:
+                    FILE_SIZE.check(size, place)
+                    yield from _longer_values(line, lines, number, place)
+                    return
+        yield from values
 
 
-def measured_lines(text: IO[str]) -> Iterator[tuple[str, int]]:
-    """Each line of a JSON file with its length. Of one that `check_line` refuses, only the start is kept."""
+def _records_follow(lines: Iterator[tuple[str, int]]) -> bool:
+    following = islice((line.rstrip() for line, _ in lines if line.strip()), 2)
+    return all(line.startswith("{") and not line.endswith(",") for line in following)
+
+
+def _longer_values(start: str, rest: Iterator[tuple[str, int]], first: int, place: str) -> Iterator[tuple[int, Any]]:
+    held = [start]
+    for line, length in rest:
+        _line_limit(line).check(length, f"{place}, line {first + len(held)}", "characters in one line")
+        held.append(line.rstrip())
+    try:
+        yield from _decode("\n".join(held), first, place)
+    except json.JSONDecodeError as error:
+        raise _invalid_json(place, first, error) from None
+
+
+def _measured_lines(text: IO[str]) -> Iterator[tuple[str, int]]:
+    """Each line with its length. Of one that is over its limit, only the start is kept."""
+    text.seek(0)
     for line in iter(partial(text.readline, _CHUNK), ""):
         length = len(line)
         if _goes_on(line):
@@ -53,10 +97,6 @@ def measured_lines(text: IO[str]) -> Iterator[tuple[str, int]]:
         yield line, length
 
 
-def check_line(line: str, length: int, place: str) -> None:
-    _line_limit(line).check(length, place, "characters in one line")
-
-
 def _goes_on(piece: str) -> bool:
     return len(piece) == _CHUNK and not piece.endswith("\n")
 
@@ -66,63 +106,9 @@ def _line_limit(line: str) -> Limit:
     return FILE_SIZE if _ARRAY_START.match(line) else RECORD_SIZE
 
 
-def _bounded_lines(text: IO[str], place: str) -> Iterator[str]:
-    for number, (line, length) in enumerate(measured_lines(text), 1):
-        check_line(line, length, f"{place}, line {number}")
-        yield line
-
-
-def _json_values(lines: Iterator[str], place: str, size: int = 0) -> Iterator[tuple[int, Any]]:
-    """Each value with the line on which it starts. JSON Lines are read one at a time, whatever the file's `size`."""
-    for number, line in enumerate(lines, 1):
-        # Joined files bring their byte order marks along.
-        if not (line := line.lstrip("\ufeff").rstrip()):
-            continue
-        try:
-            values = list(_decode(line, number, place))
-        except json.JSONDecodeError as error:
-            # A line that is valid up to its end may start a value that goes on.
-            if error.pos < len(line):
-                raise _invalid_json(place, number, error) from None
-            held, rest = [line], map(str.rstrip, lines)
-            if not _ends_early(held, rest, number, place):
-                FILE_SIZE.check(size, place)
-                held += rest
-            yield from _values_of_many_lines(held, number, place)
-        else:
-            yield from values
-
-
-def _ends_early(held: list[str], rest: Iterator[str], first: int, place: str) -> bool:
-    """Move lines from `rest` to `held`, and tell whether they show a cut record. Two whole records always do."""
-    if not held[0].startswith("{"):
-        return False
-    for _ in range(2):
-        for line in rest:
-            held.append(line)
-            if line:
-                break
-    text = "\n".join(held)
-    try:
-        list(_decode(text, first, place))
-    except json.JSONDecodeError as error:
-        return error.pos < len(text)
-    return False
-
-
-def _values_of_many_lines(lines: list[str], first: int, place: str) -> Iterator[tuple[int, Any]]:
-    try:
-        yield from _decode("\n".join(lines), first, place)
-    except json.JSONDecodeError as error:
-        # In JSON Lines the decoder stumbles on the next record, which is not where the fault is.
-        following = next(filter(None, lines[1:]), "{")
-        if lines[0].startswith("{") and following.startswith("{"):
-            raise InputError(f"{place}, line {first}: not valid JSON: the line ends early.") from None
-        raise _invalid_json(place, first + error.lineno - 1, error) from None
-
-
 def _decode(text: str, line: int, place: str) -> Iterator[tuple[int, Any]]:
     """The values that follow each other in `text`, as `jq` prints them."""
+    check_decoded(text, place, line)
     decoder, start, end = json.JSONDecoder(), 0, 0
     while (blanks := _JSON_BLANKS.match(text, end)) and blanks.end() < len(text):
         line, start = line + text.count("\n", start, blanks.end()), blanks.end()
@@ -150,9 +136,9 @@ def _depth(value: Any) -> int:
     return depth
 
 
-def _invalid_json(place: str, line: int, error: json.JSONDecodeError) -> InputError:
+def _invalid_json(place: str, first: int, error: json.JSONDecodeError) -> InputError:
     cause = error.msg.removesuffix(" at").removesuffix(" starting")
-    return InputError(f"{place}, line {line}: not valid JSON: {cause} (column {error.colno}).")
+    return InputError(f"{place}, line {first + error.lineno - 1}: not valid JSON: {cause} (column {error.colno}).")
 
 
 def read_json_records(path: str | os.PathLike) -> Generator[tuple[str, Any], None, None]:

@@ -15,7 +15,7 @@ from ..errors import InputError
 from ..io.writing import atomic_path
 
 CHECKPOINT_NAME = "checkpoint.safetensors"
-# Raise it when an older release would misread the file. The first files carried no version.
+# Raise it when an older release would misread the file.
 CHECKPOINT_VERSION = 1
 _OUR_TEMPORARY = re.compile(r"\.(checkpoint\.safetensors|results\.json|schema\.json)\.\d+\.tmp")
 _SAFETENSORS_TEMPORARY = re.compile(r"\.tmp[A-Za-z0-9]{6}")
@@ -105,7 +105,7 @@ def _read_header(metadata: dict[str, str] | None, path: Path) -> dict[str, Any]:
         header = json.loads((metadata or {})["run"])
     except (KeyError, ValueError):
         raise foreign from None
-    if not isinstance(header, dict) or not isinstance(version := header.get("format_version", 1), int):
+    if not isinstance(header, dict) or not isinstance(version := header.get("format_version"), int):
         raise foreign
     if version > CHECKPOINT_VERSION:
         raise InputError(

@@ -1,4 +1,5 @@
-# The paper's GPU recipe on the listed rows of MECI English.
+# The paper's GPU recipe on the listed rows of MECI English. For another language, such as Danish, add:
+# --train meci-da --validation meci-da --test meci-da --model '{language: da}' --output_dir outputs/paper-meci-da
 output_dir: outputs/causality-paper-meci-en
 train: [meci-en]
 validation: [meci-en]
