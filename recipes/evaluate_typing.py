@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
 
-from hf_eventdiff.analysis.document_graphs import mention_at, places_of
-from hf_eventdiff.analysis.event_types import Mention, lemma_of, type_events
+from hf_eventdiff.analysis.event_types import lemma_of, type_events, words_of
 from hf_eventdiff.analysis.trigger_vectors import SentenceEmbedder
 from hf_eventdiff.data.corpora.event_story_line import DEVELOPMENT_TOPICS, TEXT_FOLDER
 from hf_eventdiff.data.formats.cat_xml import parse_cat
@@ -18,14 +17,12 @@ from hf_eventdiff.training.provenance import describe_environment
 CHAIN_FOLDER = "evaluation_format/full_corpus/v0.9/coref_chain"
 
 
-def chained_mentions(root: Path, file: Path) -> list[tuple[Mention, str, int]]:
-    """The mention, document and chain of each event in a chain file, where each end of a link is a whole chain."""
+def chained_mentions(root: Path, file: Path) -> list[tuple[str, str, int]]:
+    """The trigger, document and chain of each event in a chain file, where each end of a link is a whole chain."""
     source = root / TEXT_FOLDER / file.parent.name / f"{file.stem}.xml.xml"
     parsed = parse_cat(source.read_bytes(), str(source))
     events = {
-        "_".join(one.token_ids): {"start": one.start, "end": one.end}
-        for one in parsed.markables
-        if "ACTION" in one.tag
+        "_".join(one.token_ids): parsed.text[one.start : one.end] for one in parsed.markables if "ACTION" in one.tag
     }
     ends = {frozenset(end.split()) for line in file.read_text().splitlines() for end in line.split("\t")[:2]}
     chain = {
@@ -34,18 +31,10 @@ def chained_mentions(root: Path, file: Path) -> list[tuple[Mention, str, int]]:
         for name in end
     }
     names = sorted(chain.keys() & events.keys())
-    document = {
-        "id": file.stem,
-        "text": parsed.text,
-        "sentences": parsed.sentences,
-        "events": [events[n] for n in names],
-    }
-    return [
-        (mention_at(place), file.stem, chain[name]) for name, place in zip(names, places_of(document), strict=True)
-    ]
+    return [(events[name], file.stem, chain[name]) for name in names]
 
 
-def count_pairs(rows: Sequence[tuple[Mention, str, int]], types: Sequence[str | None]) -> Counter[str]:
+def count_pairs(rows: Sequence[tuple[str, str, int]], types: Sequence[str | None]) -> Counter[str]:
     counts: Counter[str] = Counter()
     for (first, first_type), (second, second_type) in combinations(zip(rows, types, strict=True), 2):
         if first[1] == second[1]:
@@ -67,7 +56,7 @@ def main() -> None:
         if int(topic.name) not in DEVELOPMENT_TOPICS:  # Those two chose the embedder and the distance.
             rows = [row for file in sorted(topic.glob("*.tab")) for row in chained_mentions(root, file)]
             totals["clustering"] += count_pairs(rows, type_events([row[0] for row in rows], embedder=embedder))
-            totals["same_lemma"] += count_pairs(rows, [lemma_of(row[0].words) for row in rows])
+            totals["same_lemma"] += count_pairs(rows, [lemma_of(words_of(row[0])) for row in rows])
     scores = {
         method: {
             **counts,

@@ -64,7 +64,7 @@ def test_short_or_late_signs_of_windows_1252(text):
 
 @pytest.mark.parametrize("text, encoding", [("Насос остановился.", "cp1251"), ("火灾导致泵停止运行。", "gbk")])
 def test_another_script_is_not_read_as_windows_1252(text, encoding):
-    with pytest.raises(InputError, match="a.txt: the text is neither UTF-8"):
+    with pytest.raises(InputError, match="a.txt.*Save it as UTF-8"):
         read("a.txt", text.encode(encoding))
 
 

@@ -13,7 +13,7 @@ from transformers import pipeline
 from hf_eventdiff import InputError, read_graphs, schema_from_documents
 from hf_eventdiff.analysis import event_types
 from hf_eventdiff.analysis.document_graphs import event_graphs
-from hf_eventdiff.analysis.event_types import Mention, read_types, type_events
+from hf_eventdiff.analysis.event_types import read_types, type_events
 from hf_eventdiff.analysis.trigger_vectors import SentenceEmbedder
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -30,23 +30,19 @@ def scored(text, *links, name="doc"):
     return {**document, "id": name, "relations": [{"cause": a, "effect": b, "score": score} for a, b, score in links]}
 
 
-def bare(*triggers):
-    return [Mention("", trigger, "") for trigger in triggers]
-
-
 @pytest.fixture(scope="module")
 def embedder():
     return SentenceEmbedder()
 
 
 def test_synonyms_meet_under_their_commonest_word(embedder):
-    mentions = bare("Earthquake", "earthquake", "quakes", "died", "killed", "killed", "evacuated")
+    mentions = ["Earthquake", "earthquake", "quakes", "died", "killed", "killed", "evacuated"]
     expected = [*["earthquake"] * 3, *["killed"] * 3, "evacuated"]
     assert type_events(mentions, embedder=embedder) == expected
 
 
 def test_a_users_types_match_by_example_or_description(embedder, caplog):
-    mentions = bare("earthquake", "dead", "landslides", "evacuated", "voted")
+    mentions = ["earthquake", "dead", "landslides", "evacuated", "voted"]
     types = read_types(EXAMPLES / "types.yaml")
     assert type_events(mentions, types, embedder) == ["Earthquake", "Casualty", "Landslide", "Evacuation", None]
     assert "1 triggers match no type" in caplog.text and "vote" in caplog.text
@@ -54,7 +50,7 @@ def test_a_users_types_match_by_example_or_description(embedder, caplog):
 
 def test_triggers_beyond_the_clustering_limit_still_get_types(monkeypatch):
     monkeypatch.setattr(event_types, "MOST_CLUSTERED", 2)
-    types = type_events(bare("fire", "fire", "leak", "leak", "flame", "storm", "rain"), embedder=by_initial)
+    types = type_events(["fire", "fire", "leak", "leak", "flame", "storm", "rain"], embedder=by_initial)
     assert types == ["fire", "fire", "leak", "leak", "fire", "storm", "rain"]
 
 

@@ -11,7 +11,7 @@ from ..data.documents import Document, phrase_of, spans_of
 from ..data.graphs import break_cycles
 from ..data.limits import LINKS
 from ..data.sentences import sentence_indices, sentences_of
-from .event_types import Mention, type_events
+from .event_types import type_events, words_of
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ def event_graphs(documents: Sequence[Document], language: str = "en", **typing: 
     """
     linked = [_linked_mentions(document, language) for document in documents]
     places = [place for graph in linked for _, place in graph.nodes(data="place")]
-    kinds = iter(type_events([mention_at(place) for place in places], language=language, **typing))
+    kinds = iter(type_events([place["text"] for place in places], language=language, **typing))
     graphs, cut = [], 0
     for document, mentions in zip(documents, linked, strict=True):
         graph = _merged(mentions, {node: next(kinds) for node in mentions}, document["id"])
@@ -55,7 +55,7 @@ def attach_evidence(schema: nx.DiGraph, graphs: Sequence[nx.DiGraph]) -> None:
             found[source, target] += evidence
     for _, event in schema.nodes(data=True):
         event["evidence"] = found[event["type"],]
-        spellings = Counter(mention_at(place).words for place in event["evidence"])
+        spellings = Counter(words_of(place["text"]) for place in event["evidence"])
         event["words"] = [words for words, _ in spellings.most_common(WORDS_PER_TYPE)]
     for source, target, edge in schema.edges(data=True):
         evidence = found[schema.nodes[source]["type"], schema.nodes[target]["type"]]
@@ -79,11 +79,6 @@ def places_of(document: Document, language: str = "en") -> list[dict[str, Any]]:
     return places
 
 
-def mention_at(place: dict[str, Any]) -> Mention:
-    start, end = (place[edge] - place["sentence_start"] for edge in ("start", "end"))
-    return Mention(place["sentence"][:start], place["text"], place["sentence"][end:])
-
-
 def _linked_mentions(document: Document, language: str) -> nx.DiGraph:
     places, graph = places_of(document, language), nx.DiGraph()
     for link in document["relations"]:
@@ -91,7 +86,7 @@ def _linked_mentions(document: Document, language: str) -> nx.DiGraph:
             graph.add_edge(link["cause"], link["effect"], score=link.get("score", 1.0))
     bridges = 0
     for node in list(graph):
-        words = mention_at(places[node]).words
+        words = words_of(places[node]["text"])
         if not words or (language == "en" and words in CONNECTIVES):
             bridges += len(graph.pred[node]) * len(graph.succ[node])
             LINKS.check(bridges, f"document {document['id']!r}", 'links through words like "caused"', at_least=True)

@@ -4,7 +4,6 @@ import logging
 import os
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -26,17 +25,8 @@ MOST_CLUSTERED = 4000
 LEAST_LIKENESS_TO_EXAMPLE, LEAST_LIKENESS_TO_DESCRIPTION = 0.5, 0.35
 
 
-@dataclass(frozen=True)
-class Mention:
-    """An event's trigger, in its sentence."""
-
-    before: str
-    trigger: str
-    after: str
-
-    @property
-    def words(self) -> str:
-        return " ".join(plain_form(encodable(self.trigger)).lower().split())
+def words_of(trigger: str) -> str:
+    return " ".join(plain_form(encodable(trigger)).lower().split())
 
 
 def lemma_of(words: str, language: str = "en") -> str:
@@ -50,13 +40,13 @@ def lemma_of(words: str, language: str = "en") -> str:
 
 
 def type_events(
-    mentions: Sequence[Mention],
+    triggers: Sequence[str],
     types: TypeList | None = None,
     embedder: Embedder | str | None = None,
     distance: float = DEFAULT_TYPE_DISTANCE,
     language: str = "en",
 ) -> list[str | None]:
-    """The type of each mention, or None if it matches none of `types`.
+    """The type of each trigger, or None if it matches none of `types`.
 
     Args:
         types: Type names, or a mapping from each name to a description or to example words. With none, triggers are
@@ -67,11 +57,12 @@ def type_events(
     if not 0 <= distance <= 2:
         raise InputError(f"The type distance must be between 0 and 2, got {distance}.")
     prototypes = None if types is None else _prototypes(types, "types")
-    if not mentions:
+    if not triggers:
         return []
     embed = embedder if callable(embedder) else SentenceEmbedder(embedder)
-    forms = {words: lemma_of(words, language) for words in {mention.words for mention in mentions}}
-    lemmas = [forms[mention.words] for mention in mentions]
+    mentions = [words_of(trigger) for trigger in triggers]
+    forms = {words: lemma_of(words, language) for words in set(mentions)}
+    lemmas = [forms[words] for words in mentions]
     distinct = [lemma for lemma, _ in Counter(lemmas).most_common()]
     vectors = _unit(embed(distinct))
 
@@ -82,8 +73,8 @@ def type_events(
         return [matched[lemma] for lemma in lemmas]
     cluster = dict(zip(distinct, _cluster(vectors, distance), strict=True))
     spellings: dict[int, Counter[str]] = defaultdict(Counter)
-    for mention, lemma in zip(mentions, lemmas, strict=True):
-        spellings[cluster[lemma]][mention.words] += 1
+    for words, lemma in zip(mentions, lemmas, strict=True):
+        spellings[cluster[lemma]][words] += 1
     names = {number: counts.most_common(1)[0][0] for number, counts in spellings.items()}
     return [names[cluster[lemma]] for lemma in lemmas]
 

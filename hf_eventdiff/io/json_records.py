@@ -47,14 +47,14 @@ def _values(source: Iterable[str], place: str) -> Iterator[tuple[int, Any]]:
     while measured := next(lines, None):
         # Joined files bring their byte order marks along.
         number, line, length = number + 1, measured[0].lstrip("\ufeff").rstrip(), measured[1]
-        values: list[tuple[int, Any]]
+        values: list[tuple[int, Any]] = []
         try:
             _line_limit(line).check(length, f"{place}, line {number}", "characters in one line")
-            values = list(_decode(line, number, place))
+            values.extend(_decode(line, number, place))
         except InputError as error:
-            values = [(number, error)]
+            values.append((number, error))
         except json.JSONDecodeError as error:
-            values = [(number, _invalid_json(place, number, error))]
+            values.append((number, _invalid_json(place, number, error)))
             if error.pos >= len(line):  # Valid up to its end, it starts a longer value, or is a record that was cut.
                 lines, ahead = tee(lines)
                 is_cut = line.startswith("{") and _records_follow(ahead)
