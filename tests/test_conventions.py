@@ -14,13 +14,14 @@ from accelerate import Accelerator
 from accelerate.state import AcceleratorState
 from datasets import Dataset
 from test_checkpoint_formats import CHECKPOINTS
-from toy_causality import write_jsonl
+from toy_causality import toy_recipe, write_jsonl
 from toy_graphs import SMALL_MODEL, toy_graphs
 from transformers import AutoConfig, AutoModel, modeling_utils, pipeline
 
 from hf_eventdiff import DEGMCollator, DEGMConfig, DEGMForSchemaGeneration, DiffusionScheduler, InputError, pretrained
 from hf_eventdiff.data.graphs import to_record
 from hf_eventdiff.processes import keeping_global_state
+from hf_eventdiff.training.causality import train_causality
 from hf_eventdiff.training.schema import train_schema
 from hf_eventdiff.training.schema_recipe import SchemaRecipe
 
@@ -95,7 +96,12 @@ def test_a_bundled_name_loads_without_asking_the_hub(monkeypatch, tmp_path):
     assert AutoConfig.from_pretrained("schema-ied").event_types == ["mine"]
 
 
-@pytest.mark.parametrize("name", ["degm", "diffuseci"])
+def test_the_bundled_causality_model_loads_by_name(english):
+    text = "The storm caused a flood."
+    assert pipeline("event-causality", model="causality-en")(text) == english(text)
+
+
+@pytest.mark.parametrize("name", ["degm", "diffuseci", "diffuseci-adapter"])
 def test_no_kernels_are_sought_unless_asked_for(name, monkeypatch):
     """On a GPU, `kernelize` asks the Hub. On a CPU it is called all the same, so the calls can be counted."""
     calls = []
@@ -172,15 +178,18 @@ def random_draws():
     return random.random(), np.random.rand(), torch.rand(()).item()
 
 
-@pytest.mark.parametrize("task", ["schema"])
-def test_training_leaves_the_callers_accelerator_and_generators_alone(task, schema_recipe):
+@pytest.mark.parametrize("task", ["schema", "causality"])
+def test_training_leaves_the_callers_accelerator_and_generators_alone(task, schema_recipe, tiny_encoder, tmp_path):
     with keeping_global_state():
         AcceleratorState._reset_state(reset_partial_state=True)
         mine = Accelerator(cpu=True, mixed_precision="bf16", gradient_accumulation_steps=3)
         mine.sync_gradients = False
         with keeping_global_state():
             expected = random_draws()
-        train_schema(schema_recipe(mixed_precision="no"))
+        if task == "schema":
+            train_schema(schema_recipe(mixed_precision="no"))
+        else:
+            train_causality(toy_recipe(tiny_encoder, tmp_path, max_steps=1, test=[], mixed_precision="no"))
         assert random_draws() == expected
         assert (mine.mixed_precision, mine.gradient_accumulation_steps, mine.sync_gradients) == ("bf16", 3, False)
 
@@ -195,18 +204,31 @@ def test_the_trained_degm_is_the_saved_one_and_its_validation_shows_progress(sch
     torch.testing.assert_close(*(model(**batch, generator=seeded(0)).type_logits for model in (trained, saved)))
 
 
-@pytest.fixture(params=["event-schema"])
-def called(request, toy_schema):
+@pytest.fixture(params=["event-schema", "event-causality"])
+def called(request):
     """A pipeline, some inputs and their results."""
-    pipe = pipeline(request.param, model=toy_schema[0], batch_size=1)
-    stories = (["storm", "flood"], ["quake", "collapse", "injury"], ["quake", "collapse"])
-    inputs = [{"events": [{"type": kind} for kind in story], "edges": [[0, 1]]} for story in stories]
+    if request.param == "event-schema":
+        pipe = pipeline(request.param, model="schema-ied")
+        kinds = pipe.model.config.event_types
+        inputs = [{"events": [{"type": kind} for kind in kinds[:size]], "edges": [[0, 1]]} for size in (2, 4, 3)]
+    else:
+        pipe = pipeline(
+            request.param, model=AutoModel.from_pretrained(TINY / "diffuseci", threshold=0.0), batch_size=1
+        )
+        events = [{"start": 0, "end": 4}, {"start": 12, "end": 18}]
+        inputs = [{"id": n, "text": "Rain led to floods" + " again" * n, "events": events} for n in range(3)]
     return pipe, inputs, pipe(inputs)
 
 
 def test_a_pipeline_pickles_after_a_call(called):
     pipe, inputs, expected = called
-    assert pickle.loads(pickle.dumps(pipe))(inputs) == expected
+    assert pickle.loads(pickle.dumps(pipe))(inputs) == expected == pipe(inputs)
+
+
+def test_an_int8_pipeline_pickles():
+    pipe = pipeline("event-causality", model=TINY / "diffuseci", int8=True, trigger_threshold=0, threshold=0)
+    expected = pipe("Rain led to floods.")
+    assert expected["events"] and pickle.loads(pickle.dumps(pipe))("Rain led to floods.") == expected
 
 
 def test_run_single_and_the_three_stages(called):

@@ -17,6 +17,7 @@ from hf_eventdiff.training.arguments import LoopArguments
 from hf_eventdiff.training.causality import CausalityRecipe, train_causality
 from hf_eventdiff.training.checkpoints import RunState
 from hf_eventdiff.training.loop import make_accelerator, train
+from hf_eventdiff.training.schema_recipe import SchemaRecipe
 
 RECIPES = Path(__file__).parents[1] / "recipes"
 
@@ -148,6 +149,16 @@ def test_settings_from_yaml_and_flags(tmp_path):
     recipe = CausalityRecipe.from_command_line([str(config), *flags])
     assert (recipe.learning_rate, recipe.mixed_precision, recipe.lora_rank) == (5e-5, "no", None)
     assert recipe.model == {"dropout": 0.2, "pair_size": 8}
+    flags = ["--use_cpu", "--train", "a", "{source: b}", "--validation", "[c, d]", "--test", "[]"]
+    recipe = CausalityRecipe.from_command_line([str(config), *flags])
+    assert (recipe.use_cpu, recipe.train, recipe.validation, recipe.test) == (
+        True,
+        ["a", {"source": "b"}],
+        ["c", "d"],
+        [],
+    )
+    flags = [str(RECIPES / "configs/schema-default.yaml"), "--protocol", "[full, clipped]"]
+    assert SchemaRecipe.from_command_line(flags).protocol == ["full", "clipped"]
     with pytest.raises(InputError, match="config.yaml: fold must be int, got 'two'"):
         CausalityRecipe.from_command_line([str(config), "--fold", "two"])
     with pytest.raises(InputError, match="unknown settings .'epochs'"):

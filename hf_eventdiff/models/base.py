@@ -29,7 +29,7 @@ class EventDiffConfig(PreTrainedConfig):
         super().__post_init__(**kwargs)
 
     @classmethod
-    def from_pretrained(cls, pretrained_model_name_or_path: str | os.PathLike, *args: Any, **kwargs: Any) -> Any:
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
         return super().from_pretrained(resolve_model(pretrained_model_name_or_path), *args, **kwargs)
 
     @classmethod
@@ -94,9 +94,18 @@ class EventDiffModel(PreTrainedModel):
         return (model, info) if wants_info else model
 
     def save_pretrained(self, save_directory: str | os.PathLike, *args: Any, **kwargs: Any) -> None:
-        self._write_shim(Path(save_directory))
+        self._prepare_folder(Path(save_directory))
         super().save_pretrained(save_directory, *args, **kwargs)
         self._follow_umask(Path(save_directory), "model*.safetensors")
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The hooks that collect an encoder's attention maps cannot be pickled. transformers adds them again on demand.
+        for module in self.modules():
+            vars(module).pop("_output_capturing_hooks_installed", None)
+            for key, hook in list(module._forward_hooks.items()):
+                if getattr(hook, "__name__", None) == "output_capturing_hook":
+                    del module._forward_hooks[key]
+        return super().__getstate__()
 
     def _follow_umask(self, folder: Path, pattern: str) -> None:
         # safetensors makes its files private, whatever the umask says.
@@ -120,9 +129,12 @@ class EventDiffModel(PreTrainedModel):
                 type(self.config).from_dict(self.config.to_dict() | {"scheduler": dict(scheduler.config)})
                 self.config.scheduler = dict(scheduler.config)
 
+    def _prepare_folder(self, folder: Path) -> None:
+        self._record_scheduler()
+        self._write_shim(folder)
+
     def _write_shim(self, folder: Path) -> None:
         """Let `trust_remote_code=True` load the folder in a process that never imported this package."""
-        self._record_scheduler()
         config_name, model_name = type(self.config).__name__, type(self).__name__
         self.config.auto_map = {
             "AutoConfig": f"{SHIM_MODULE}.{config_name}",

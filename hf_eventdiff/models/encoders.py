@@ -18,14 +18,14 @@ from ..errors import InputError
 HUB_ARGUMENTS = ("cache_dir", "force_download", "local_files_only", "revision", "subfolder", "token")
 
 
-def load_encoder(name: str, revision: str | None, model_class: Any = AutoModel, **kwargs: Any) -> PreTrainedModel:
+def load_encoder(name: str, revision: str | None, **kwargs: Any) -> PreTrainedModel:
     with _explained_if_missing(name, revision):
         # transformers would report the unused language-model head and pooler as if they were faults.
         verbosity = logging.get_verbosity()
         logging.set_verbosity_error()
         try:
             options = {"dtype": torch.float32, "use_safetensors": True, "output_loading_info": True, **kwargs}
-            encoder, info = model_class.from_pretrained(
+            encoder, info = AutoModel.from_pretrained(
                 _local_copy(name), revision=revision, use_kernels=False, **options
             )
         finally:

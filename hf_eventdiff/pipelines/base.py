@@ -28,6 +28,7 @@ class EventDiffPipeline(Pipeline):
         input_noun: What error messages call one input.
     """
 
+    # A subclass loads its own tokenizer, since an adapter checkpoint uses its encoder's.
     _load_tokenizer = _load_processor = _load_image_processor = _load_video_processor = False
     _load_feature_extractor = False
     stage_options: tuple[Mapping[str, Check], Mapping[str, Check], Mapping[str, Check]]
@@ -82,7 +83,7 @@ class EventDiffPipeline(Pipeline):
 
     def get_iterator(
         self,
-        inputs: Iterable[Any],
+        inputs: Any,
         num_workers: int,
         batch_size: int,
         preprocess_params: dict,

@@ -1,20 +1,19 @@
 """`pipeline("event-causality")`: text in, events and causal links out."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice
+from collections.abc import Mapping
 from typing import Any
 
-import torch
-from transformers import AutoTokenizer, Pipeline, PreTrainedTokenizerBase
+from transformers import AutoTokenizer, PreTrainedTokenizerBase
 
 from ..data.documents import Document, validate_document
 from ..errors import InputError
 from ..models.diffuseci import DiffusECICollator, DiffusECIForEventCausality
 from ..models.diffuseci.tokenization import TokenizedDocument
 from ..render.notebook import DrawnDocument
+from .base import EventDiffPipeline
 from .decoding import decode
-from .options import LOADING_OPTIONS, boolean, check_options, integer_from, probability, string
+from .options import boolean, check_options, integer_from, probability, string
 from .scoring import SCORERS, ScoredDocument
 
 DEFAULT_BATCH_SIZE = 8
@@ -31,8 +30,21 @@ FORWARD_OPTIONS = {
 POSTPROCESS_OPTIONS = {"threshold": probability}
 
 
-class EventCausalityPipeline(Pipeline):
+class EventCausalityPipeline(EventDiffPipeline):
     """Finds the events of a text and the causal links between them.
+
+    A document's `events` and `sentences` are used if it has them, and its other fields are passed on. Each result is a
+    document with `text`, `events` and `relations`. Options that are left out come from the model's config.
+
+    Options:
+        threshold: The lowest score of a link.
+        trigger_threshold: The lowest score of an event.
+        max_pair_distance: The most words between two linked events, or `None` for no limit.
+        num_inference_steps: The number of denoising steps.
+        num_samples: The number of generated label representations whose scores are averaged. Defaults to 1.
+        seed: The seed of the diffusion noise. Defaults to 0.
+        denoise: `False` keeps the scores of the cheap scorer that comes before the denoiser, as an ablation.
+        language: The language code for sentence splitting.
 
     Example:
         >>> pipe = pipeline("event-causality")
@@ -42,9 +54,9 @@ class EventCausalityPipeline(Pipeline):
         [('storm', 'flood')]
     """
 
-    # Loaded in __init__ instead, since an adapter checkpoint uses its encoder's tokenizer.
-    _load_tokenizer = False
-    _load_processor = _load_image_processor = _load_video_processor = _load_feature_extractor = False
+    stage_options = (PREPROCESS_OPTIONS, FORWARD_OPTIONS, POSTPROCESS_OPTIONS)
+    accepted_inputs = ACCEPTED_INPUTS
+    default_batch_size = DEFAULT_BATCH_SIZE
 
     def __init__(
         self,
@@ -64,70 +76,17 @@ class EventCausalityPipeline(Pipeline):
             tokenizer = model.load_tokenizer()
         elif isinstance(tokenizer, str | os.PathLike):
             tokenizer = AutoTokenizer.from_pretrained(tokenizer)
-        kwargs = {key: value for key, value in kwargs.items() if key not in LOADING_OPTIONS}
         if int8 and kwargs.get("device") is None:
             kwargs["device"] = "cpu"
-        super().__init__(model.eval(), tokenizer, **kwargs)
+        super().__init__(model, tokenizer, **kwargs)
         if int8:
             model.quantize()
         self.collator = DiffusECICollator(tokenizer, model.config)
-
-    def __call__(self, inputs: Any, batch_size: int | None = None, **options: Any) -> Any:
-        """Analyse one text or many. Options that are left out come from the model's config.
-
-        Args:
-            inputs: A string, a document, or a list, dataset or generator of those. A document's `events` and
-                `sentences` are used if it has them, and its other fields are passed on.
-            batch_size: The number of documents that are read together. It changes scores only by rounding.
-            threshold: The lowest score of a link.
-            trigger_threshold: The lowest score of an event.
-            max_pair_distance: The most words between two linked events, or `None` for no limit.
-            num_inference_steps: The number of denoising steps.
-            num_samples: The number of generated label representations whose scores are averaged. Defaults to 1.
-            seed: The seed of the diffusion noise. Defaults to 0.
-            denoise: `False` keeps the scores of the cheap scorer that comes before the denoiser, as an ablation.
-            language: The language code for sentence splitting.
-
-        Returns:
-            A document with `text`, `events` and `relations`; a list of them for a list or a tuple; and a lazy
-            iterator over them for a dataset or a generator.
-        """
-        if batch_size is None:
-            batch_size = self._batch_size or DEFAULT_BATCH_SIZE
-        check_options({"batch_size": batch_size}, {"batch_size": integer_from(1)})
-        stages = self._sanitize_parameters(**options)
-        defaults = (self._preprocess_params, self._forward_params, self._postprocess_params)
-        params = [default | stage for default, stage in zip(defaults, stages, strict=True)]
-        if isinstance(inputs, Mapping) and inputs and all(hasattr(split, "features") for split in inputs.values()):
-            raise InputError(f"Got a dataset with the splits {list(inputs)}. Pass one of them.")
-        if isinstance(inputs, str | Mapping):
-            return next(self._stream([inputs], 1, *params))
-        indexable = isinstance(inputs, torch.utils.data.Dataset)
-        if isinstance(inputs, bytes) or hasattr(inputs, "iloc") and hasattr(inputs, "columns"):
-            raise InputError(f"Expected {ACCEPTED_INPUTS}, got {type(inputs).__name__}. Pass its text as strings.")
-        if not (indexable or isinstance(inputs, Iterable)):
-            raise InputError(f"Expected {ACCEPTED_INPUTS}, got {type(inputs).__name__}.")
-        results = self._stream(inputs, batch_size, *params)
-        return list(results) if isinstance(inputs, list | tuple) else results
 
     @property
     def language(self) -> str:
         """The language that sentences are split by, unless a call names another."""
         return self._preprocess_params.get("language", self.model.config.language)
-
-    def _stream(
-        self, inputs: Iterable[Any], batch_size: int, before: dict, during: dict, after: dict
-    ) -> Iterator[Document]:
-        # The stock loader pads one dimension of plain tensors, and cannot batch documents of many windows and pairs.
-        documents = (self.preprocess(item, place=f"input {number}", **before) for number, item in enumerate(inputs))
-        while batch := list(islice(documents, batch_size)):
-            for scored in self.forward(batch, **during):
-                yield self.postprocess(scored, **after)
-
-    def _sanitize_parameters(self, **options: Any) -> tuple[dict[str, Any], ...]:
-        stages = (PREPROCESS_OPTIONS, FORWARD_OPTIONS, POSTPROCESS_OPTIONS)
-        check_options(options, PREPROCESS_OPTIONS | FORWARD_OPTIONS | POSTPROCESS_OPTIONS)
-        return tuple({name: options[name] for name in stage if name in options} for stage in stages)
 
     def preprocess(self, item: Any, place: str = "input", language: str | None = None) -> TokenizedDocument:
         if not isinstance(item, str | Mapping):

@@ -8,9 +8,19 @@ from types import UnionType
 from typing import Any, Self, get_args, get_origin, get_type_hints
 
 import yaml
+from transformers import HfArgumentParser
 
 from ..errors import InputError
 from ..io.yaml_files import read_yaml
+
+
+class _OverrideParser(HfArgumentParser):
+    """Its flags change the settings of a file, so none is required or has a default, and their values are YAML."""
+
+    def add_argument(self, *flags: str, **options: Any) -> argparse.Action:
+        if "type" in options:
+            options |= {"type": yaml.safe_load, "required": False, "default": argparse.SUPPRESS}
+        return super().add_argument(*flags, **options)
 
 
 @dataclass(kw_only=True)
@@ -44,12 +54,12 @@ class Settings:
     @classmethod
     def from_command_line(cls, arguments: Sequence[str] | None = None) -> Self:
         """Read `CONFIG.yaml [--field value]...`. Values are YAML, and a mapping is merged into the file's."""
-        parser = argparse.ArgumentParser(description=cls.__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+        parser = _OverrideParser(cls, description=cls.__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
         parser.add_argument("config", help="a YAML file of settings")
-        for item in fields(cls):
-            flags = dict.fromkeys([f"--{item.name}", f"--{item.name.replace('_', '-')}"])
-            parser.add_argument(*flags, type=yaml.safe_load, default=argparse.SUPPRESS, metavar="VALUE")
         overrides = vars(parser.parse_args(arguments))
+        for name, value in overrides.items():
+            if isinstance(value, list) and value and isinstance(value[0], list):
+                overrides[name] = sum(value, [])  # `--train "[a, b]"` means `--train a b`.
         return cls.from_file(overrides.pop("config"), **overrides)
 
     @classmethod

@@ -22,7 +22,7 @@ from ..models.diffuseci import DiffusECICollator, DiffusECIConfig, DiffusECIForE
 from ..models.diffuseci.collator import CausalityExample
 from ..pipelines import EventCausalityPipeline
 from ..pipelines.evaluation import evaluate_causality, predict
-from ..processes import on_main_process
+from ..processes import keeping_global_state, on_main_process
 from .arguments import LoopArguments, Settings
 from .augmentation import as_reports, in_pieces, labelled_sentences_only
 from .loop import RESULTS_NAME, make_accelerator, refuse_finished_run, train
@@ -108,9 +108,9 @@ class CausalityRecipe(LoopArguments):
         cache_dir: A folder for the output of the blocks that do not train. Epochs and runs share it.
     """
 
-    train: list
-    validation: list = field(default_factory=list)
-    test: list = field(default_factory=list)
+    train: list[Any]
+    validation: list[Any] = field(default_factory=list)
+    test: list[Any] = field(default_factory=list)
     held_out_share: float = HELD_OUT_SHARE
     protocol: str | None = None
     fold: int = 0
@@ -153,6 +153,7 @@ class FittedModel:
     results: dict[str, Any]
 
 
+@keeping_global_state()
 def train_causality(recipe: CausalityRecipe) -> dict[str, Any]:
     """Run a recipe. `output_dir` then holds a model that `pipeline` loads, its card, `adapter/` and results."""
     output = Path(recipe.output_dir)

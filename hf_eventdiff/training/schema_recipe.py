@@ -1,6 +1,7 @@
 """The settings of a DEGM run."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import networkx as nx
 
@@ -34,12 +35,12 @@ class SchemaRecipe(LoopArguments):
         size: Bounds on the consensus: min_events, max_events and max_edges.
     """
 
-    train: list = field(default_factory=list)
-    validation: list = field(default_factory=list)
-    test: list = field(default_factory=list)
-    protocol: str | list | None = None
+    train: list[Any] = field(default_factory=list)
+    validation: list[Any] = field(default_factory=list)
+    test: list[Any] = field(default_factory=list)
+    protocol: list[str] | str | None = None
     data_dir: str | None = None
-    drop_types: list = field(default_factory=list)
+    drop_types: list[str] = field(default_factory=list)
     preset: str = "default"
     model: dict = field(default_factory=dict)
     select_by: str = "frequent_paths_f1"

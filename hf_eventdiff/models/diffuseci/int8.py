@@ -33,7 +33,14 @@ class Int8Linear(nn.Module):
         weight = layer.weight / shrink
         scales = weight.abs().amax(1).clamp(min=1e-12) / LARGEST_WEIGHT
         self.shrink, self.shift, self.bias = shrink, -centre * shrink, layer(centre)
-        self.session = _session((weight / scales[:, None]).round().to(torch.int8).T, scales)
+        self.graph = _graph((weight / scales[:, None]).round().to(torch.int8).T, scales)
+        self.session = _session(self.graph)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"session": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state | {"session": _session(state["graph"])})
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         rows = torch.addcmul(self.shift, inputs.detach().reshape(-1, inputs.shape[-1]), self.shrink).contiguous()
@@ -82,10 +89,10 @@ def map_on_threads(work: Callable[[Any], Any], items: Sequence[Any]) -> Iterator
         torch.set_num_threads(num_threads)
 
 
-def _session(weight: torch.Tensor, scales: torch.Tensor) -> Any:
+def _graph(weight: torch.Tensor, scales: torch.Tensor) -> bytes:
     try:
         import onnx
-        import onnxruntime
+        import onnxruntime  # noqa: F401
     except ImportError as error:
         raise InputError("int8 needs ONNX Runtime. Install hf_eventdiff with its `int8` extra.") from error
     from onnx.helper import make_graph, make_model, make_node, make_opsetid, make_tensor_value_info
@@ -105,8 +112,14 @@ def _session(weight: torch.Tensor, scales: torch.Tensor) -> Any:
     values = [onnx.numpy_helper.from_array(np.asarray(value), name) for name, value in constants.items()]
     graph = make_graph(nodes, "linear", inputs, [output], initializer=values)
     model = make_model(graph, ir_version=9, opset_imports=[make_opsetid("", 17), make_opsetid("com.microsoft", 1)])
+    return model.SerializeToString()
+
+
+def _session(graph: bytes) -> Any:
+    import onnxruntime
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     # Each layer has a session, and idle ones must not hold memory.
     options.enable_cpu_mem_arena = False
-    return onnxruntime.InferenceSession(model.SerializeToString(), options, ["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])

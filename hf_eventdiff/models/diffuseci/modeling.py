@@ -264,7 +264,7 @@ class DiffusECIForEventCausality(EventDiffModel):
             whole.merge_lora()
             whole.save_pretrained(save_directory, *args, **kwargs | {"state_dict": None})
             return
-        self._write_shim(Path(save_directory))
+        self._prepare_folder(Path(save_directory))
         self.config.architectures = [type(self).__name__]
         self.config.save_pretrained(save_directory)
         adapters.save_adapter(self.state_dict(), Path(save_directory))
