@@ -80,7 +80,10 @@ class UpstreamFile:
             return read_document(file, listed=False)["text"]
         if suffix == ".xlsx":
             workbook = CalamineWorkbook.from_filelike(io.BytesIO(file.read_bytes()))
-            return {name: _records(workbook.get_sheet_by_name(name).to_python()) for name in workbook.sheet_names}
+            return {
+                name: _records(workbook.get_sheet_by_name(name, load_merged_cells=False).to_python())
+                for name in workbook.sheet_names
+            }
         # Some files have stray bytes outside the passages. The checksums vouch for what is used.
         text = file.read_bytes().decode("utf-8-sig", errors="replace")
         if suffix == ".csv" or self.repository == _CSV_NAMED_TXT:
