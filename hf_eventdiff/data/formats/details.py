@@ -37,7 +37,7 @@ class Details:
         self._add_phrases(document, [name for name in links.spans if name in labelled], index, links)
         for name, kind in self.types.items():
             if name in index and kind.strip():
-                document["events"][index[name]]["type"] = kind.strip()
+                document["events"][index[name]]["type"] = " ".join(kind.split())
 
         pairs = [[index[first], index[second]] for first, second in links.same if first in index and second in index]
         links.notes["coreference links left out because they do not join two events"] += len(links.same) - len(pairs)
