@@ -14,7 +14,7 @@ from .model_options import add_model_arguments, load_pipeline
 
 logger = logging.getLogger(__name__)
 
-_SEEN_BY_BUNDLED_MODEL = {
+_SEEN_BY_BUNDLED_MODEL: dict[str, dict[str, tuple[str, ...]]] = {
     "causality-en": {"meci-en": ("train",), "incidents": ("train", "validation")},
     "causality-multilingual": {f"meci-{code}": ("train", "validation") for code in ("en", "da", "es", "tr", "ur")},
 }
