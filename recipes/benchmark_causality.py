@@ -1,4 +1,7 @@
-"""Time the pipeline against one bare pass of its encoder, int8 and the paper's procedure, and on long texts."""
+"""Time the pipeline against one bare pass of its encoder, int8 and the paper's procedure, and on long texts.
+
+With `--device cuda`, int8 is left out.
+"""
 
 import argparse
 import multiprocessing
@@ -23,7 +26,7 @@ from hf_eventdiff.cli.model_options import add_model_arguments, load_pipeline
 from hf_eventdiff.data.documents import Document
 from hf_eventdiff.data.sources import load_labelled
 from hf_eventdiff.io.writing import write_json
-from hf_eventdiff.metrics import score_causality
+from hf_eventdiff.metrics import score_incidents
 from hf_eventdiff.models.diffuseci import DiffusECIForEventCausality
 from hf_eventdiff.models.encoders import load_encoder
 from hf_eventdiff.pipelines import EventCausalityPipeline
@@ -54,29 +57,24 @@ def seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def against_encoder(
-    pipe: EventCausalityPipeline, int8: EventCausalityPipeline, texts: list[str], repeats: int
-) -> dict[str, Any]:
+def against_encoder(pipes: dict[str, EventCausalityPipeline], texts: list[str], repeats: int) -> dict[str, Any]:
+    pipe = pipes["float32"]
     config = pipe.model.config
     depth = config.encoder_config.num_hidden_layers
     encoder = load_encoder(config.encoder_name_or_path, config.encoder_revision, num_hidden_layers=depth)
     cases = {}
-    for name, inputs in {"documents": texts, "one_long_text": ["\n\n".join(texts)]}.items():
-        works = (
-            bare_pass(encoder.to(pipe.device), pipe.tokenizer, inputs),
-            partial(pipe, inputs),
-            partial(int8, inputs),
-        )
+    for case, inputs in {"documents": texts, "one_long_text": ["\n\n".join(texts)]}.items():
+        works = {"encoder": bare_pass(encoder.to(pipe.device), pipe.tokenizer, inputs)}
+        works |= {name: partial(one, inputs) for name, one in pipes.items()}
         # They take turns, so that all meet the same machine. The first round warms up.
-        bare, whole, quantized = zip(*[[seconds(work) for work in works] for _ in range(repeats + 1)][1:], strict=True)
-        cases[name] = {
+        rounds = [{name: seconds(work) for name, work in works.items()} for _ in range(repeats + 1)][1:]
+        cases[case] = {
             "words": sum(len(text.split()) for text in inputs),
-            "encoder_seconds": statistics.median(bare),
-            "pipeline_seconds": statistics.median(whole),
-            "int8_seconds": statistics.median(quantized),
-            "ratio": statistics.median(ours / other for ours, other in zip(whole, bare, strict=True)),
-            "int8_speed_up": statistics.median(ours / other for ours, other in zip(whole, quantized, strict=True)),
+            "seconds": {name: statistics.median(times[name] for times in rounds) for name in works},
+            "ratio": statistics.median(times["float32"] / times["encoder"] for times in rounds),
         }
+        if "int8" in pipes:
+            cases[case]["int8_speed_up"] = statistics.median(times["float32"] / times["int8"] for times in rounds)
     return cases
 
 
@@ -126,8 +124,8 @@ def peak_bytes() -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", default="meci-en", help="a corpus or a labelled file")
-    parser.add_argument("--documents", type=int, default=12)
+    parser.add_argument("--data", default="incidents", help="a corpus or a labelled file")
+    parser.add_argument("--documents", type=int, default=24)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--long-words", type=int, default=100_000, help="the length of the longest text; 0 for none")
     parser.add_argument("--output", default=Path(__file__).parent / "results/benchmark-causality.json")
@@ -135,15 +133,17 @@ def main() -> None:
     args = parser.parse_args()
 
     results: dict[str, Any] = {"environment": describe_environment(), "model": Path(args.model).name}
-    pipe = load_pipeline(args)
-    int8 = load_pipeline(argparse.Namespace(**vars(args) | {"int8": True, "device": "cpu"}))
-    validation = load_labelled(args.data, "validation")
+    pipes = {"float32": load_pipeline(args)}
+    results["device"] = str(pipes["float32"].device)
+    if results["device"] == "cpu":
+        pipes["int8"] = load_pipeline(argparse.Namespace(**vars(args) | {"int8": True}))
+    validation = [one for one in load_labelled(args.data, "validation") if one.get("domain") != "written"]
     documents = validation[: args.documents]
-    results["cases"] = against_encoder(pipe, int8, [document["text"] for document in documents], args.repeats)
-    results["paper"] = against_paper(pipe, documents)
+    results["cases"] = against_encoder(pipes, [document["text"] for document in documents], args.repeats)
+    results["paper"] = against_paper(pipes["float32"], documents)
     results["f1"] = {
-        name: score_causality(predict(one, validation), validation)["f1"]
-        for name, one in {"float32": pipe, "int8": int8}.items()
+        name: score_incidents(predict(pipe, validation, raw_text=True), validation)["f1"]
+        for name, pipe in pipes.items()
     }
     if args.long_words:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:

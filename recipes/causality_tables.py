@@ -154,24 +154,35 @@ def paper_preset() -> Rows:
     yield "Same-sentence rule", *percent(results["validation"]["same_sentence_rule"], "precision", "recall", "f1"), ""
 
 
+def incidents() -> Rows:
+    results = load("causality-en")["incidents"]
+    yield "Passages", "Links", "P", "R", "F1", "Stated R", "Implied R", "Across R", "Phrase", "Same", "Root", "Type"
+    rows = {
+        "**As filed**": results["raw_text"],
+        "Without the denoiser": results["no_denoiser"],
+        "In capitals": results["capitals"],
+        "Ten joined as one document": results["joined"] | {"root": None},
+        "Trial run, domains left out": load("causality-en-unseen-domains")["raw_text"],
+    }
+    names = ("precision", "recall", "f1", "recall_stated", "recall_implied", "recall_across", "phrase", "same_f1")
+    for title, scores in rows.items():
+        root = [""] if scores["root"] is None else percent(scores, "root")
+        yield title, scores["links"], *percent(scores, *names), *root, *percent(scores, "type")
+
+
+def domains() -> Rows:
+    results = load("causality-en")["domains"]
+    yield "", *results
+    yield "Links", *(scores["links"] for scores in results.values())
+    yield "F1", *(f"{100 * scores['f1']:.0f}" for scores in results.values())
+
+
 def causality() -> Rows:
     results = load("causality-en")
-    yield "Data", "Method", "P", "R", "F1", "Directed", "Intra", "Inter", "≤ 15 words", "> 15", "Triggers"
-    names = ("precision", "recall", "f1", "directed_f1", "intra_f1", "inter_f1", "near_f1", "far_f1")
-    results["meci_test_all_pairs"]["given_events,_no_denoiser"] = results["meci_test_without_denoiser"]
-    del results["meci_test_listed"]["raw_text"]  # Listed rows exist only for the labelled events.
-    titles = {"meci_test_all_pairs": "MECI, all pairs", "meci_test_listed": "MECI, listed rows"}
-    for key, title in (titles | {"esl_topics_37_41": "ESL topics 37, 41"}).items():
+    yield "Data", "Method", "P", "R", "F1", "Directed", "Intra", "Inter"
+    for key, title in {"meci_all_pairs": "MECI English test", "esl_topics_37_41": "ESL topics 37, 41"}.items():
         for method, scores in sorted(results[key].items()):
-            triggers = percent(scores, "trigger_f1") if method == "raw_text" else [""]
-            yield title, method.replace("_", " "), *percent(scores, *names), *triggers
-
-
-def sentences() -> Rows:
-    yield "Wording", "Texts", "Stated link found, right direction", "Found reversed", "Texts given any link"
-    for category, row in load("causality-en")["sentences_check"].items():
-        found = (row.get(name, "") for name in ("right_direction", "wrong_direction"))
-        yield category.replace("_", " "), row["texts"], *found, row["texts_given_a_link"]
+            yield title, method.replace("_", " "), *percent(scores, *MAIN_SCORES, "intra_f1", "inter_f1")
 
 
 def causality_speed() -> Rows:
@@ -180,7 +191,7 @@ def causality_speed() -> Rows:
     yield "Measure", f"`{run['model']}`"
     for title, name in {"Time against the bare encoder": "ratio", "Speed-up from int8": "int8_speed_up"}.items():
         yield f"{title}: documents / one long text", " / ".join(f"{case[name]:.2f}" for case in cases)
-    yield "F1 on MECI English dev: float32 / int8", " / ".join(percent(run["f1"], "float32", "int8"))
+    yield "Link F1 on incident validation passages: float32 / int8", " / ".join(percent(run["f1"], "float32", "int8"))
     yield "Speed-up over the `paper` preset", f"{run['paper']['speed_up']:,.0f}"
     yield f"Seconds for {whole['words']:,} words", f"{whole['seconds']:.0f}"
     yield f"That time against {tenth['words']:,} words", f"{whole['seconds'] / tenth['seconds']:.1f}"
@@ -197,7 +208,10 @@ def nli() -> Rows:
 
 def fine_tuning() -> Rows:
     results = load("fine-tuning")
-    yield "Model", "P", "R", "F1", "Directed", "Average precision"
+    yield "Model", "P", "R", "F1", "Directed", "Average precision", "Phrase / type / same / root"
     for name in ("same_sentence_rule", "bundled", "fine_tuned"):
-        ranked = percent(results[name], "average_precision") if name != "same_sentence_rule" else [""]
-        yield name.replace("_", " "), *percent(results[name], "precision", "recall", "f1", "directed_f1"), *ranked
+        scores, more = results[name], ["", ""]
+        if name != "same_sentence_rule":
+            fields = percent(scores["incidents"], "phrase", "type", "same_f1", "root")
+            more = [*percent(scores, "average_precision"), " / ".join(fields)]
+        yield name.replace("_", " "), *percent(scores, *MAIN_SCORES), *more

@@ -1,71 +1,59 @@
 """Score an English causality model on everything that docs/results.md reports."""
 
 import argparse
-from collections import defaultdict
 from pathlib import Path
-from typing import Any
-
-from comparison import without_denoiser
 
 from hf_eventdiff.cli.errors import plain_errors
 from hf_eventdiff.cli.model_options import add_model_arguments, load_pipeline
 from hf_eventdiff.data.documents import Document
 from hf_eventdiff.data.sources import load_labelled
 from hf_eventdiff.io.writing import write_json
-from hf_eventdiff.metrics import score_causality
-from hf_eventdiff.pipelines import EventCausalityPipeline
+from hf_eventdiff.metrics.incidents import common_types, score_incidents
 from hf_eventdiff.pipelines.evaluation import evaluate_causality, predict
+from hf_eventdiff.training.augmentation import joined
 from hf_eventdiff.training.provenance import describe_environment
 
-RECIPES = Path(__file__).parent
+JOINED_PASSAGES = 10
 
 
-def has_link(prediction: Document, cause: dict[str, int], effect: dict[str, int]) -> bool:
-    """Whether some predicted link runs between spans that overlap these two."""
-
-    def overlaps(index: int, gold: dict[str, int]) -> bool:
-        event = prediction["events"][index]
-        return event["start"] < gold["end"] and gold["start"] < event["end"]
-
-    return any(overlaps(link["cause"], cause) and overlaps(link["effect"], effect) for link in prediction["relations"])
-
-
-def score_sentences(pipe: EventCausalityPipeline, file: Path) -> dict[str, dict[str, int]]:
-    """Counts for each category of model-labelled sentences, from raw text."""
-    documents = load_labelled(str(file), "test")
-    counts: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
-    for prediction, document in zip(predict(pipe, documents, raw_text=True), documents, strict=True):
-        row = counts[document["category"]]
-        row["texts"] += 1
-        row["texts_given_a_link"] += bool(prediction["relations"])
-        row["predicted_links"] += len(prediction["relations"])
-        for link in document["relations"]:
-            cause, effect = document["events"][link["cause"]], document["events"][link["effect"]]
-            row["stated_links"] += 1
-            row["right_direction"] += has_link(prediction, cause, effect)
-            row["wrong_direction"] += has_link(prediction, effect, cause)
-    return counts
+def in_capitals(document: Document) -> Document:
+    # A letter whose capital is two letters would move the offsets.
+    letters = (letter.upper() if len(letter.upper()) == 1 else letter for letter in document["text"])
+    events = [{**event, "text": None, "phrase": {**event["phrase"], "text": None}} for event in document["events"]]
+    return {**document, "text": "".join(letters), "events": events}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--output", default=RECIPES / "results/causality-en.json")
-    parser.add_argument("--validation-only", action="store_true", help="for choosing a recipe: read no test data")
+    parser.add_argument("--output", default=Path(__file__).parent / "results/causality-en.json")
+    parser.add_argument("--split", default="test", help="validation, for choosing a recipe (%(default)s)")
     add_model_arguments(parser)
     args = parser.parse_args()
     pipe = load_pipeline(args)
-    results: dict[str, Any] = {
+    passages = [one for one in load_labelled("incidents", args.split) if one["domain"] != "written"]
+    types = common_types(load_labelled("incidents", "train"))
+
+    def score(documents: list[Document], **options: bool) -> dict[str, float]:
+        return score_incidents(predict(pipe, documents, raw_text=True, **options), documents, types)
+
+    predictions = predict(pipe, passages, raw_text=True)
+    domains = {}
+    for domain in sorted({passage["domain"] for passage in passages}):
+        chosen = [index for index, passage in enumerate(passages) if passage["domain"] == domain]
+        domains[domain] = score_incidents([predictions[i] for i in chosen], [passages[i] for i in chosen], types)
+    starts = range(0, len(passages), JOINED_PASSAGES)
+    results = {
         "environment": describe_environment(),
-        "sentences_validation": score_sentences(pipe, RECIPES / "data/sentences_validation.jsonl"),
+        "incidents": {
+            "raw_text": score_incidents(predictions, passages, types),
+            "no_denoiser": score(passages, denoise=False),
+            "capitals": score([in_capitals(passage) for passage in passages]),
+            "joined": score([joined(passages[start : start + JOINED_PASSAGES]) for start in starts]),
+        },
+        "domains": domains,
+        "meci_all_pairs": evaluate_causality(pipe, load_labelled("meci-en", args.split)),
+        "esl_topics_37_41": evaluate_causality(pipe, load_labelled("esl", "validation")),
     }
-    if not args.validation_only:
-        results["sentences_check"] = score_sentences(pipe, RECIPES / "data/sentences_check.jsonl")
-        results["meci_test_all_pairs"] = evaluate_causality(pipe, load_labelled("meci-en", "test"))
-        results["meci_test_listed"] = evaluate_causality(pipe, load_labelled("meci-en", "test", "listed"))
-        documents = load_labelled("meci-en", "test")
-        with without_denoiser(pipe):
-            results["meci_test_without_denoiser"] = score_causality(predict(pipe, documents), documents)
-        results["esl_topics_37_41"] = evaluate_causality(pipe, load_labelled("esl", "validation"))
     write_json(args.output, results)
 
 

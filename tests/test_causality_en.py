@@ -2,6 +2,7 @@
 
 import doctest
 import json
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,8 @@ from test_causality_pipeline import assert_same, links
 
 import hf_eventdiff
 from hf_eventdiff.data.sources import load_labelled
-from hf_eventdiff.pipelines.evaluation import evaluate_causality
+from hf_eventdiff.metrics import score_incidents
+from hf_eventdiff.pipelines.evaluation import predict
 
 ROOT = Path(__file__).parents[1]
 FILLER = (
@@ -72,8 +74,50 @@ def test_offsets_hold_after_unusual_characters(english, before):
     )
 
 
-def test_an_event_of_several_words(english):
-    assert "shut down" in [event["text"] for event in english("The plant was shut down after the leak.")["events"]]
+@pytest.mark.parametrize(
+    "text, words",
+    [("A fire broke out in the kitchen.", "broke out"), ("The plant was shut down after the leak.", "shut down")],
+)
+def test_an_event_of_several_words(english, text, words):
+    assert any(words in event["phrase"]["text"] for event in english(text)["events"])
+
+
+def test_an_omission_reads_as_one(english):
+    result = english("Nobody had lubricated the bearing, so it seized.")
+    assert links(result) == [("lubricated", "seized")]
+    assert result["events"][result["root"]]["phrase"]["text"].startswith("Nobody had lubricated")
+
+
+def test_capitals_wrapping_and_split_words_read_as_the_clean_text_does(english):
+    text = "Corrosion had weakened the handrail, which gave way when a painter leaned on it. She fell and was injured."
+    typed = "\r\n".join(textwrap.wrap(text, 40)).replace("handrail", "hand-\r\nrail").replace("injured", "in-\njured")
+    clean, messy = english([text, typed.upper()])
+    assert len(clean["relations"]) >= 3 and messy["root"] == clean["root"]
+    assert messy["relations"] == [pytest.approx(link, abs=1e-4) for link in clean["relations"]]
+    assert messy["events"][-1]["text"] == "IN-\nJURED"
+
+
+def test_only_the_story_of_a_whole_report_is_linked(english):
+    report = (
+        "BOILER HOUSE REVIEW\n\nContents\n1. Damage .... 2\n2. Failure analysis .... 3\n3. Repairs .... 5\n\n"
+        "Timeline\n06:00 Shift began\n06:30 Deliveries arrived\n07:00 Staff briefing held\n\n"
+        "Findings\nA blocked flue let fumes build up, and two fitters became ill.\n\n"
+        "Recommendations\n- Sweep the flue yearly to avoid a blockage.\n- Fit a detector so that leaks trigger an alarm."
+    )
+    result = english(report)
+    assert links(result) == [("blocked", "build"), ("build", "ill")]
+    assert result["events"][result["root"]]["text"] == "blocked"
+
+
+def test_links_and_mentions_cross_windows(english):
+    text = FILLER * 7 + "At noon a water main burst under the street. " + "The flood from the burst closed the road."
+    filled = len(english.preprocess(text).input_ids)
+    text = "Now, " * ((english.model.config.window_size + 4 - filled) // 2) + text
+    tokens = english.preprocess(text)
+    assert english.collator.document_inputs([tokens])["tokens"][-12:, 0].unique().tolist() == [0, 1]
+    result = english(text)
+    assert [[result["events"][index]["text"] for index in group] for group in result["same"]] == [["burst", "burst"]]
+    assert ("burst", "flood") in links(result)
 
 
 def test_batch_mates_do_not_matter(english):
@@ -92,17 +136,9 @@ def test_examples_print_what_the_docs_show(page, monkeypatch):
 
 
 def test_the_reported_scores_are_this_models(english, corpora_dir):
-    reported = json.loads((ROOT / "recipes/results/causality-en.json").read_text())["meci_test_all_pairs"]
-    measured = evaluate_causality(english, load_labelled("meci-en", "test"))
-    bars = {("given_events", "f1"): 0.44, ("given_events", "directed_f1"): 0.39, ("raw_text", "directed_f1"): 0.29}
-    for (setting, score), bar in bars.items():
-        assert bar <= measured[setting][score] == pytest.approx(reported[setting][score], abs=0.005)
-
-
-def test_plain_links_are_found_and_unrelated_texts_are_left_alone(english, script):
-    score_sentences = script("evaluate_causality_en").score_sentences
-    counts = score_sentences(english, ROOT / "recipes/data/sentences_check.jsonl")
-    right, stated = (sum(row[name] for row in counts.values()) for name in ("right_direction", "stated_links"))
-    assert (
-        right / stated >= 3 / 4 and counts["unrelated"]["texts_given_a_link"] / counts["unrelated"]["texts"] <= 1 / 4
-    )
+    reported = json.loads((ROOT / "recipes/results/causality-en.json").read_text())["domains"]
+    passages = load_labelled("incidents", "test")
+    for domain in ("aviation", "railway", "news"):
+        some = [passage for passage in passages if passage["domain"] == domain]
+        measured = score_incidents(predict(english, some, raw_text=True), some)
+        assert measured == pytest.approx({name: reported[domain][name] for name in measured}, abs=0.03)

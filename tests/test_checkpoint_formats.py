@@ -40,7 +40,7 @@ def test_an_old_checkpoint_is_saved_again_in_the_new_format(name, monkeypatch, t
 @pytest.mark.parametrize("version, name", SAVED)
 def test_a_committed_checkpoint_gives_what_it_gave_when_it_was_saved(version, name, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    monkeypatch.setenv("EVENTDIFF_ENCODER_DIR", str(CHECKPOINTS / version))
+    monkeypatch.setenv("EVENTDIFF_ENCODER_DIR", str(CHECKPOINTS / "v1"))
     expected = json.loads((CHECKPOINTS / version / f"{name}.json").read_text())
     pipe = pipeline(expected["task"], model=str(CHECKPOINTS / version / name), device="cpu")
     for call in expected["calls"]:

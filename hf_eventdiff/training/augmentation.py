@@ -2,6 +2,7 @@
 
 import random
 from collections.abc import Sequence
+from functools import reduce
 from itertools import cycle
 from typing import Any
 
@@ -58,6 +59,11 @@ def as_reports(passages: Sequence[Document], joined_share: float, rng: random.Ra
             report = _inserted(report, other, place, " " if run_on else "\n\n")
         reports.append(report)
     return reports
+
+
+def joined(documents: Sequence[Document]) -> Document:
+    """One document with a paragraph for each."""
+    return reduce(lambda host, guest: _inserted(host, guest, len(host["text"]), "\n\n"), documents)
 
 
 def _in_paragraphs(document: Document, rng: random.Random) -> Document:

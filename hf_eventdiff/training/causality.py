@@ -17,7 +17,6 @@ from ..errors import InputError
 from ..hub.model_cards import write_model_card
 from ..io.writing import write_json
 from ..metrics.causality import fit_threshold
-from ..models.bundled import resolve_model
 from ..models.diffuseci import DiffusECICollator, DiffusECIConfig, DiffusECIForEventCausality
 from ..models.diffuseci.collator import CausalityExample
 from ..pipelines import EventCausalityPipeline
@@ -27,7 +26,7 @@ from .arguments import LoopArguments, Settings
 from .augmentation import as_reports, in_pieces, labelled_sentences_only
 from .loop import RESULTS_NAME, make_accelerator, refuse_finished_run, train
 from .provenance import describe_environment, hash_records
-from .report_fields import common_types, fit_report_threshold, labelled_fields, with_missing_fields
+from .report_fields import fit_report_threshold, labelled_fields, type_names, with_missing_fields
 
 logger = logging.getLogger(__name__)
 
@@ -165,7 +164,7 @@ def train_causality(recipe: CausalityRecipe) -> dict[str, Any]:
     def save() -> None:
         nonlocal results
         if pipe.model.config.adapter:
-            if not recipe.start_from:  # An adapter over another adapter could not be loaded from its encoder.
+            if not recipe.start_from:  # Over a trained encoder, it would be a second copy of the whole model.
                 pipe.model.save_pretrained(output / "adapter")
             pipe.model.merge_lora()
         pipe.save_pretrained(output)
@@ -196,7 +195,7 @@ def fit_causality(recipe: CausalityRecipe, accelerator: Accelerator) -> FittedMo
     model = _initial_model(recipe, 1 + max(source.style for source, _ in data["train"]), documents["train"])
     tokenizer = model.load_tokenizer()
     if recipe.start_from and model.config.event_types:
-        model.add_event_types(common_types(documents["train"]), tokenizer)
+        model.add_event_types(type_names(documents["train"]), tokenizer)
     pipe = EventCausalityPipeline(model.to(accelerator.device), tokenizer, device=accelerator.device)
     if recipe.start_from and model.config.report_fields:
         data["train"] = [(source, with_missing_fields(pipe, some)) for source, some in data["train"]]
@@ -255,12 +254,12 @@ def _initial_model(recipe: CausalityRecipe, num_styles: int, documents: list[Doc
         if DiffusECIConfig.from_preset(recipe.preset, **recipe.model).context == "document":
             settings.setdefault("report_fields", labelled_fields(documents) or None)
         if "phrase" in (settings.get("report_fields") or ()):
-            settings.setdefault("event_types", common_types(documents) or None)
+            settings.setdefault("event_types", type_names(documents) or None)
         return DiffusECIForEventCausality.from_encoder(
             recipe.encoder, recipe.encoder_revision, recipe.preset, recipe.encoder_settings, **settings
         )
     DiffusECIConfig.from_preset(recipe.preset, **recipe.model)  # Refuses unknown settings.
-    model = DiffusECIForEventCausality.from_pretrained(resolve_model(recipe.start_from), **recipe.model)
+    model = DiffusECIForEventCausality.from_pretrained(recipe.start_from, **recipe.model)
     if num_styles > model.config.num_annotation_styles:
         raise InputError(f"{recipe.start_from} has only {model.config.num_annotation_styles} annotation styles.")
     return model

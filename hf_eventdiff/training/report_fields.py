@@ -25,7 +25,7 @@ def labelled_fields(documents: Sequence[Document]) -> list[str]:
     return [name for name, present in found.items() if present]
 
 
-def common_types(documents: Sequence[Document]) -> list[str]:
+def type_names(documents: Sequence[Document]) -> list[str]:
     """The commonest first. Without a phrase, a type is some other scheme's label, such as "Event" or "Cause"."""
     events = (event for document in documents for event in document["events"])
     counts = Counter(event["type"] for event in events if phrase_of(event) and type_of(event))

@@ -183,6 +183,7 @@ class DiffusECIConfig(EventDiffConfig):
             "event_scale": 0.7,
             "false_events": 0.5,
             "trigger_loss_weight": 4.0,
+            "trigger_threshold": 0.3,
         }
         return {"default": default, "plain": {}, "paper": paper}
 
