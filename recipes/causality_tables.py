@@ -200,7 +200,7 @@ def causality_speed() -> Rows:
 
 def nli() -> Rows:
     yield "Method", "P", "R", "F1", "Directed", "95% interval of F1", "Seconds"
-    titles = {"given_events": "`causality-en`", "nli": "zero-shot NLI", "same_sentence_rule": "same-sentence rule"}
+    titles = {"nli": "zero-shot NLI", "same_sentence_rule": "same-sentence rule"}
     for method, title in titles.items():
         scores = load("nli")["methods"][method]
         yield title, *percent(scores, *MAIN_SCORES), bounds(scores), f"{scores['seconds']:.1f}"

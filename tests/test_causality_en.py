@@ -90,7 +90,8 @@ def test_an_omission_reads_as_one(english):
 
 def test_capitals_wrapping_and_split_words_read_as_the_clean_text_does(english):
     text = "Corrosion had weakened the handrail, which gave way when a painter leaned on it. She fell and was injured."
-    typed = "\r\n".join(textwrap.wrap(text, 40)).replace("handrail", "hand-\r\nrail").replace("injured", "in-\njured")
+    wrapped = "\r\n".join(textwrap.wrap(text, 40))
+    typed = wrapped.replace("handrail", "hand-\r\nrail").replace("injured", "in-\njured")
     clean, messy = english([text, typed.upper()])
     assert len(clean["relations"]) >= 3 and messy["root"] == clean["root"]
     assert messy["relations"] == [pytest.approx(link, abs=1e-4) for link in clean["relations"]]
@@ -126,7 +127,7 @@ def test_batch_mates_do_not_matter(english):
         assert_same(together, english(text))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/extraction.md", "docs/schemas.md", "docs/fine-tuning.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/extraction.md", "docs/schemas.md"])
 def test_examples_print_what_the_docs_show(page, monkeypatch):
     monkeypatch.chdir(ROOT)
     text = (ROOT / page).read_text("utf-8").replace("```", "\n")

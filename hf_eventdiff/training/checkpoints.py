@@ -13,6 +13,7 @@ from safetensors.torch import save_file
 
 from ..errors import InputError
 from ..io.writing import atomic_path
+from ..models.diffuseci.adapters import current_name
 
 CHECKPOINT_NAME = "checkpoint.safetensors"
 # Raise it when an older release would misread the file.
@@ -77,7 +78,7 @@ class RunState:
                 header = _read_header(file.metadata(), path)
                 for key in file.keys():  # noqa: SIM118 (not a dictionary)
                     group, name = key.split("/", 1)
-                    groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
+                    groups.setdefault(group, {})[current_name(name)] = file.get_tensor(key).clone()
         except SafetensorError as error:
             raise InputError(f"{path} is cut short or damaged ({error}). Delete it to start again.") from error
         current, saved = json.loads(json.dumps([self.identity, {**(defaults or {}), **header["identity"]}]))

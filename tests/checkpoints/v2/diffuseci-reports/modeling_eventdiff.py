@@ -1,0 +1,1 @@
+from hf_eventdiff import DiffusECIConfig, DiffusECIForEventCausality  # noqa: F401
