@@ -3,6 +3,7 @@
 import argparse
 import json
 from pathlib import Path
+from typing import Any
 
 from comparison import above
 from transformers import pipeline
@@ -35,7 +36,8 @@ def main() -> None:
         write_text(labels, map(json_line, own))
         cli.main(["train", str(labels), "--output", str(tuned)])
 
-    scores = {"same_sentence_rule": score_causality([same_sentence_rule(document) for document in test], test)}
+    scores: dict[str, Any] = {}
+    scores["same_sentence_rule"] = score_causality([same_sentence_rule(document) for document in test], test)
     passages = [one for one in load_labelled("incidents", "validation") if one["domain"] != "written"][:NUM_PASSAGES]
     types = common_types(load_labelled("incidents", "train"))
     for name, model in {"bundled": pretrained("causality-en"), "fine_tuned": str(tuned)}.items():

@@ -103,7 +103,8 @@ def test_only_the_story_of_a_whole_report_is_linked(english):
         "BOILER HOUSE REVIEW\n\nContents\n1. Damage .... 2\n2. Failure analysis .... 3\n3. Repairs .... 5\n\n"
         "Timeline\n06:00 Shift began\n06:30 Deliveries arrived\n07:00 Staff briefing held\n\n"
         "Findings\nA blocked flue let fumes build up, and two fitters became ill.\n\n"
-        "Recommendations\n- Sweep the flue yearly to avoid a blockage.\n- Fit a detector so that leaks trigger an alarm."
+        "Recommendations\n- Sweep the flue yearly to avoid a blockage.\n- Fit a detector so that leaks "
+        "trigger an alarm."
     )
     result = english(report)
     assert links(result) == [("blocked", "build"), ("build", "ill")]

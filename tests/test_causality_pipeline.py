@@ -178,3 +178,10 @@ def test_a_bare_encoder_is_refused(tiny_encoder):
 def test_importing_the_package_leaves_heavy_libraries_alone():
     code = "import sys, hf_eventdiff; print(sorted({'datasets', 'evaluate', 'gradio'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_given_events_that_cut_words_get_a_warning(pipe, caplog):
+    pipe(marked("The [storm] caused a [flood]."))
+    assert "cut words" not in caplog.text
+    pipe(marked("T[h]e [s]torm caused a flood."))
+    assert "cut words" in caplog.text

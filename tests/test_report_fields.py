@@ -133,7 +133,7 @@ def test_falsely_found_events_train_as_unlinked_within_their_own_document(tiny_e
 
 
 def decoded(tiny_encoder, links, same, roots):
-    model, collator = build(tiny_encoder, **FIELDS)
+    model, collator = build(tiny_encoder, report_fields=["same", "root"])
     pairs = torch.combinations(torch.arange(4)).tolist()
     logits = torch.tensor([[0.0, links.get(tuple(pair), -9.0), -20.0] for pair in pairs])
     fields = {"same": torch.tensor([same.get(tuple(pair), -9.0) for pair in pairs]), "root": torch.tensor(roots)}

@@ -39,7 +39,7 @@ def _events(scored: ScoredDocument, config: DiffusECIConfig) -> list[dict[str, A
             start = min(words[first][0], event["start"])
             end = max(start + len(text[start : words[last][1]].rstrip()), event["end"])
             event.setdefault("phrase", {"text": text[start:end], "start": start, "end": end})
-    if "type" in scored.fields:
+    if config.event_types:
         for event, index in zip(events, scored.fields["type"].tolist(), strict=True):
             event.setdefault("type", config.event_types[index])
     return events

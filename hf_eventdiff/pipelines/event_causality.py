@@ -1,12 +1,13 @@
 """`pipeline("event-causality")`: text in, events and causal links out."""
 
+import logging
 import os
 from collections.abc import Mapping
 from typing import Any
 
 from transformers import AutoTokenizer, PreTrainedTokenizerBase
 
-from ..data.documents import Document, validate_document
+from ..data.documents import Document, cuts_words, validate_document
 from ..errors import InputError
 from ..models.diffuseci import DiffusECICollator, DiffusECIForEventCausality
 from ..models.diffuseci.tokenization import TokenizedDocument
@@ -15,6 +16,8 @@ from .base import EventDiffPipeline
 from .decoding import decode
 from .options import boolean, check_options, integer_from, probability, string
 from .scoring import SCORERS, ScoredDocument
+
+logger = logging.getLogger(__name__)
 
 DEFAULT_BATCH_SIZE = 8
 ACCEPTED_INPUTS = 'a string, a document such as {"text": ...}, or a list, dataset or generator of those'
@@ -96,6 +99,8 @@ class EventCausalityPipeline(EventDiffPipeline):
         document = validate_document({**record, "relations": None, "pairs": None}, place)
         if "events" not in document and not self.model.reader.finds_events:
             raise InputError(f'{place}: this model does not find events. Pass {{"text": ..., "events": [...]}}.')
+        if cuts_words(document):
+            logger.warning("%s: the given events cut words. Their offsets must count characters.", place)
         return self.collator.tokenize(document, language)
 
     def _forward(self, documents: list[TokenizedDocument], **options: Any) -> list[ScoredDocument]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -12,6 +12,7 @@ from tqdm.auto import tqdm
 from ..data.documents import Span
 from ..data.limits import check_candidate_pairs
 from ..models.diffuseci import DiffusECICollator, DiffusECIForEventCausality
+from ..models.diffuseci.document_reader import DocumentReader
 from ..models.diffuseci.encoding import WORD
 from ..models.diffuseci.tagger import decode_events
 from ..models.diffuseci.tokenization import TokenizedDocument, candidate_pairs
@@ -62,7 +63,7 @@ def score_whole_documents(
     encoding = model.encode(
         **inputs, events=token_spans(given), trigger_threshold=trigger_threshold if must_find else None
     )
-    tags = model.reader.tag(encoding).cpu()
+    tags = cast(DocumentReader, model.reader).tag(encoding).cpu()
     found = [
         decode_events(tags[offset:][tokens.word_starts[:-1]], tokens, trigger_threshold)
         if tokens.events is None

@@ -47,7 +47,7 @@ def with_missing_fields(pipe: EventCausalityPipeline, documents: Sequence[Docume
             if "stated" in link
         }
         relations = [stated.get(pair, {}) | link for pair, link in zip(linked, document["relations"], strict=True)]
-        fields = {name: guess[name] for name in ("same", "root") if name in guess}
+        fields: Document = {name: guess[name] for name in ("same", "root") if name in guess}
         if "same" in fields:
             fields["same"] = [group for group in fields["same"] if not any(pair <= set(group) for pair in linked)]
         filled.append({**fields, **document, "events": guess["events"], "relations": relations})

@@ -9,7 +9,7 @@ from ..layers import feed_forward
 from .configuration import DiffusECIConfig
 from .encoding import POSITION, WINDOW, Encoding, encode_windows
 from .frozen_blocks import FrozenBlockCache
-from .labels import link_probability, of_style
+from .labels import NO_LINK, link_probability, of_style
 from .pair_features import MirroredFilter, PairFeatures
 from .pair_reader import PairReading
 from .related_pairs import RelatedPairs
@@ -45,12 +45,13 @@ class DocumentReader(nn.Module):
     @torch.no_grad()
     def start_unlinked(self) -> None:
         """Most pairs are unlinked; starting there saves the first steps from undoing a large loss."""
+        unlinked = self.pair_filter[-1].get_parameter("bias")
         if self.config.mirrored_pairs:
-            self.pair_filter[-1].bias.fill_(-3.0)
+            unlinked.fill_(-3.0)
         else:
-            self.pair_filter[-1].bias[:: self.config.num_classes] = 3.0
+            unlinked[NO_LINK :: self.config.num_classes] = 3.0
         if self.same_head:
-            self.same_head[-1].bias.fill_(-3.0)
+            self.same_head[-1].get_parameter("bias").fill_(-3.0)
 
     def encode(
         self,

@@ -322,7 +322,8 @@ class DiffusECIForEventCausality(EventDiffModel):
 
         num_pairs = len(pairs)
         weights = torch.ones(num_pairs, device=pairs.device) / num_pairs if pair_weights is None else pair_weights
-        if self.training and self.config.false_events and plain_words is not None and num_pairs:
+        adds_false_events = self.training and self.config.false_events and num_pairs
+        if adds_false_events and trigger_logits is not None and plain_words is not None:
             events, pairs = with_false_events(self.config, trigger_logits, plain_words, tokens, events, pairs)
             added = (0, len(pairs) - num_pairs)
             labels, styles = F.pad(labels, added, value=NO_LINK), F.pad(styles, added)
