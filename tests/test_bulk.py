@@ -178,24 +178,19 @@ def test_nothing_but_bad_documents_replaces_nothing(eventdiff, command, name):
     assert code == 1 and "nothing was written" in error and files() == before
 
 
-@pytest.mark.parametrize("name", ["in.jsonl", "in.json"])
-def test_writing_over_the_input_never_drops_a_bad_document(eventdiff, command, name):
-    before = Path(write_jsonl(Path(name), [*DOCUMENTS, {"id": "odd", "text": 7}])).read_text()
-    command = [command[0], name, *command[2:-1], name, "--overwrite"]
-    code, _, error = eventdiff(*command)
-    assert (code, Path(name).read_text()) == (1, before) and "(id 'odd')" in error
-    write_jsonl(Path(name), DOCUMENTS)
-    assert eventdiff(*command)[0] == 0 and Path(name).read_text().count('"relations"') == 12
-
-
-@pytest.mark.parametrize("source", [".", "-"])
-def test_the_input_is_as_safe_when_it_is_not_named(eventdiff, command, monkeypatch, source):
-    before = Path(write_jsonl(Path("in.jsonl"), [*DOCUMENTS, {"id": "odd", "text": 7}])).read_text()
+@pytest.mark.parametrize("source", ["in.jsonl", ".", "-"])
+def test_the_input_is_never_replaced(eventdiff, command, monkeypatch, source):
+    before = files()
     with Path("in.jsonl").open() as file:
         monkeypatch.setattr(sys, "stdin", file)
         code, _, error = eventdiff(command[0], source, *command[2:-1], "in.jsonl", "--overwrite")
-    assert (code, Path("in.jsonl").read_text()) == (1, before) and "The output is also an input" in error
-    assert ("so it is read too" in error) == (source == ".")
+    assert (code, files()) == (1, before) and "would replace input" in error
+
+
+def test_results_in_the_input_folder_are_not_read_again(eventdiff, command, expected):
+    for _ in range(2):
+        assert eventdiff(command[0], ".", *command[2:], "--overwrite")[0] == 0
+        assert OUTPUT.read_text() == expected
 
 
 def test_documents_are_neither_read_ahead_nor_kept(eventdiff, command, before_batch):

@@ -63,7 +63,7 @@ def test_an_export_is_replaced_only_when_asked_and_is_then_not_served_from_the_c
     assert load_dataset("out")["train"][0]["text"] == "old"
     assert eventdiff("export-dataset", "a.txt", "-o", "out", "--overwrite")[0] == 0
     assert load_dataset("out")["train"]["text"] == ["new"]
-    assert "does not write" in eventdiff("export-dataset", "a.txt", "-o", ".", "--overwrite")[2]
+    assert "would replace input" in eventdiff("export-dataset", "a.txt", "-o", ".", "--overwrite")[2]
     assert Path("a.txt").exists()
 
 

@@ -119,7 +119,7 @@ def test_a_record_without_an_id_is_named_by_its_place():
         ('{\n  "id": "a",\n  "text": oops\n}', "line 3: not valid JSON: Expecting value"),
         (GOOD + "[" * 100_000, "line 2: the JSON is nested too deeply."),
         (GOOD + "1" * 5000, "line 2: a number has too many digits."),
-        (GOOD + '{"body": "a"}', "line 2: \"text\" is missing or null. The fields are ['body']."),
+        (GOOD + '{"story": "a"}', "line 2: no text column. Looked for text, body,"),
         ('[{"text": "a"}, "b"]', "item 2: expected an object"),
         ('{"text": "é"}\n'.encode() + b'{"text": "\xe9"}\n', "line 2: the text is damaged"),
         ('{\n"text":\n"\ud800c"}'.encode("utf-16", "surrogatepass"), "line 3: the text is damaged"),

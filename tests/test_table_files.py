@@ -163,7 +163,6 @@ def test_ambiguous_dates_need_an_option():
         (("24-02-01",), "line 2: .*year could be first or last"),
         (("2024-01-01", "soon"), "line 3: cannot read 'soon'"),
         (("March 3",), "line 2: cannot read"),
-        (("2024-01-01", ""), "line 3: the time is empty"),
         (("2024-01-01", "2024-01-02T09:00Z"), "line 3: the time is a date with a time zone, but"),
     ],
 )
@@ -172,19 +171,19 @@ def test_times_that_cannot_be_ordered(times, message):
         order(*times)
 
 
-def test_equal_times_keep_their_rows_order(caplog):
-    assert order(5, 1, 5, 1) == [1, 3, 0, 2]
-    assert "kept in the order of their rows: 2" in caplog.text
+def test_steps_at_one_time_have_no_order():
+    file = save("a.csv", "case,activity,time\na,d,5\na,b,1\na,c,5\na,a,1\na,e,6\n")
+    assert typed(file) == {"a": [("a", "c"), ("a", "d"), ("b", "c"), ("b", "d"), ("c", "e"), ("d", "e")]}
 
 
 def test_logs_from_process_mining_tools_and_spreadsheets(caplog):
     xes = "case:concept:name,concept:name,time:timestamp,lifecycle:transition\n"
-    xes += "a,storm,1,start\na,storm,2,complete\na,flood,3,COMPLETE\n"
+    xes += "a,storm,1,start\na,storm,2,complete\na,flood,0,schedule\na,flood,3,COMPLETE\n"
     sheet = "Case ID,Activity,Date,Time\na,flood,2024-01-02,08:00\na,storm,2024-01-01,09:00\n"
     stamps = sheet.replace(",08", ",2024-01-02 08").replace(",09", ",2024-01-01 09")
     for content in (xes, sheet, stamps):
         assert typed(save("a.csv", content)) == {"a": [("storm", "flood")]}
-    assert "is not 'complete': 1" in caplog.text
+    assert "neither start nor complete a step: 1" in caplog.text
 
 
 def test_activities_that_look_alike(caplog):

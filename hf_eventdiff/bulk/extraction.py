@@ -43,18 +43,13 @@ def as_items(entries: Iterable[tuple[str, Document | InputError]]) -> Iterator[I
 class Extractor:
     """Shares batches between processes. Only the main one reads and writes; the others call `serve`.
 
-    Args:
-        may_skip: Go on after a bad document. Turn it off when the output replaces the input, which would lose it.
-
     Attributes:
         num_documents: The results so far.
         num_faults: The inputs that were reported and left out so far.
     """
 
-    def __init__(
-        self, pipe: EventCausalityPipeline, accelerator: Accelerator, batch_size: int, may_skip: bool = True
-    ) -> None:
-        self.pipe, self.accelerator, self.batch_size, self.may_skip = pipe, accelerator, batch_size, may_skip
+    def __init__(self, pipe: EventCausalityPipeline, accelerator: Accelerator, batch_size: int) -> None:
+        self.pipe, self.accelerator, self.batch_size = pipe, accelerator, batch_size
         self.num_documents = self.num_faults = 0
         if accelerator.num_processes > 1:
             # Among several processes, a pipeline stays on the device that its model was loaded on.
@@ -86,8 +81,6 @@ class Extractor:
             yield some, results, faults
 
     def report(self, num_documents: int, faults: list[str]) -> None:
-        if faults and not self.may_skip:
-            raise InputError(f"{faults[0]} The output is also an input, so nothing is skipped, and it is unchanged.")
         self.num_documents += num_documents
         self.num_faults += len(faults)
         for fault in faults:

@@ -11,12 +11,10 @@ import logging
 import os
 import shutil
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
-
-from filelock import FileLock, Timeout
 
 from ..errors import InputError
 from ..io.json_records import json_line
@@ -53,37 +51,23 @@ class ResumableOutput:
     ) -> None:
         """Write the results for the items of `read()`, which is called again only if it is `rereadable`.
 
-        If every item is a fault, nothing is written.
+        If every item is a fault, nothing is written. The caller must be the path's `sole_writer`.
         """
         self.path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with self._locked():
-                items = self._resume_or_start(extractor, read, rereadable)
-                for some, results, faults in extractor.rounds(items):
-                    self._append(some, "".join(map(json_line, results)).encode(), faults)
-                    on_progress()
-                if extractor.num_documents or not extractor.num_faults:
-                    self._finish()
-                self.partial.unlink(missing_ok=True)
-                self.journal.unlink()
+            items = self._resume_or_start(extractor, read, rereadable)
+            for some, results, faults in extractor.rounds(items):
+                self._append(some, "".join(map(json_line, results)).encode(), faults)
+                on_progress()
+            if extractor.num_documents or not extractor.num_faults:
+                self._finish()
+            self.partial.unlink(missing_ok=True)
+            self.journal.unlink()
         except OSError as error:
             raise OSError(
                 f"Could not write {self.partial}: {error.strerror or error}. The results so far are kept, and the "
                 "same command goes on from them."
             ) from error
-
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        lock = FileLock(self.path.with_name(f".{self.path.name}.lock"))
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            raise InputError(f"Another run is writing {self.path}. Wait for it, or choose another name.") from None
-        try:
-            yield
-        finally:
-            lock.release()
-            Path(lock.lock_file).unlink(missing_ok=True)
 
     def _resume_or_start(
         self, extractor: Extractor, read: Callable[[], Iterator[Item]], rereadable: bool

@@ -32,6 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     args = parser.parse_args(arguments)
 
     from .errors import plain_errors
+    from .file_options import guarded_files
 
-    with plain_errors():
+    with plain_errors(), guarded_files(args):
         command.run(args)

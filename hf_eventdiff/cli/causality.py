@@ -2,11 +2,9 @@
 
 import argparse
 import hashlib
-import logging
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -17,7 +15,7 @@ from transformers.utils import cached_file
 
 from ..bulk.extraction import Extractor, Item, as_items
 from ..bulk.resumable import ResumableOutput
-from ..data.document_files import DOCUMENT_SUFFIXES, scan_documents
+from ..data.document_files import scan_documents
 from ..data.documents import Document
 from ..errors import InputError
 from ..io.json_records import json_line
@@ -29,8 +27,6 @@ from ..training.checkpoints import CHECKPOINT_NAME
 from ..version import __version__
 from .file_options import DOCUMENT_COLUMNS, add_column_arguments, add_output_arguments, chosen
 from .model_options import add_model_arguments, find_model, load_pipeline
-
-logger = logging.getLogger(__name__)
 
 # Flags that may change when a run is resumed, because they change the results by rounding at most.
 _FREE_FLAGS = ("command", "output", "overwrite", "format", "batch_size", "device")
@@ -53,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     on_main_process(accelerator, lambda: _check_paths(args))
     pipe = load_pipeline(args)
     pipe([])  # A bad option is an error of the command, not of every document.
-    extractor = Extractor(pipe, accelerator, args.batch_size or DEFAULT_BATCH_SIZE, may_skip=not _in_place(args))
+    extractor = Extractor(pipe, accelerator, args.batch_size or DEFAULT_BATCH_SIZE)
     if not accelerator.is_main_process:
         extractor.serve()
         return
@@ -72,23 +68,6 @@ def _check_paths(args: argparse.Namespace) -> None:
     if args.output:
         check_document_format(args.output)
         refuse_to_overwrite(args.output, args.overwrite)
-
-
-def _in_place(args: argparse.Namespace) -> bool:
-    """Whether the results replace a file that is read: by name, in a folder, or as standard input."""
-    if not args.output or not (output := Path(args.output)).exists():
-        return False
-    for path in args.inputs or ["-"]:
-        if path == "-":
-            with suppress(OSError):  # Standard input need not be a file of the system's.
-                if os.path.samestat(os.fstat(sys.stdin.fileno()), output.stat()):
-                    return True
-        elif output.samefile(path):
-            return True
-        elif output.suffix.lower() in DOCUMENT_SUFFIXES and output.resolve().is_relative_to(Path(path).resolve()):
-            logger.warning("%s is in %s, so it is read too. If it holds old results, delete it first.", output, path)
-            return True
-    return False
 
 
 def _extract(args: argparse.Namespace, extractor: Extractor) -> None:

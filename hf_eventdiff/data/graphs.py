@@ -1,6 +1,7 @@
 """The Event graph record, and the `networkx.DiGraph` that stands for it in memory. A schema has the same shape."""
 
 import logging
+import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
@@ -33,6 +34,10 @@ def as_graph(source: Any, place: str = "graph", allow_untyped: bool = False) -> 
         EVENTS.check(len(source), place)
         LINKS.check(source.number_of_edges(), place)
         graph = nx.DiGraph(source)
+        if source.is_multigraph():
+            graph.clear_edges()
+            for cause, effect, values in source.edges(data=True):
+                _add_edge(graph, cause, effect, values)
     elif isinstance(source, Mapping):
         place = _with_id(place, source)
         graph = _from_record(source, place)
@@ -96,21 +101,21 @@ def to_record(graph: nx.DiGraph) -> dict[str, Any]:
 
 
 def break_cycles(graph: nx.DiGraph, place: str = "graph") -> int:
-    """Drop each edge that closes a cycle with stronger ones, by `score` and then by order. Returns how many."""
+    """Drop each edge that closes a cycle with stronger ones, by `score` or `weight`, then order. Returns how many."""
     components = [component for component in nx.strongly_connected_components(graph) if len(component) > 1]
     CYCLE_EVENTS.check(max(map(len, components), default=0), place)
     homes = {node: number for number, component in enumerate(components) for node in component}
-    inner_edges: list[list[tuple[Hashable, Hashable, Any]]] = [[] for _ in components]
-    for source, target, score in graph.edges(data="score", default=1.0):
+    inner_edges: list[list[tuple[Hashable, Hashable, float]]] = [[] for _ in components]
+    for source, target, values in graph.edges(data=True):
         if source in homes and homes[source] == homes.get(target):
-            inner_edges[homes[source]].append((source, target, score))
+            inner_edges[homes[source]].append((source, target, _strength(values)))
     dropped = []
     for component, edges in zip(components, inner_edges, strict=True):
         index = {node: position for position, node in enumerate(component)}
         # As bit sets, which keeps a dense graph of thousands of events quick.
         below = [1 << position for position in range(len(component))]
         above = list(below)
-        for source, target, _ in sorted(edges, key=lambda edge: -edge[2] if isinstance(edge[2], int | float) else -1):
+        for source, target, _ in sorted(edges, key=lambda edge: -edge[2]):
             u, v = index[source], index[target]
             if below[v] >> u & 1:
                 dropped.append((source, target))
@@ -123,6 +128,24 @@ def break_cycles(graph: nx.DiGraph, place: str = "graph") -> int:
                 above[position] |= ancestors
     graph.remove_edges_from(dropped)
     return len(dropped)
+
+
+def _strength(attributes: Mapping[str, Any]) -> float:
+    """An edge without a score is a label, and so is certain. GraphML may hold its numbers as text."""
+    try:
+        strength = float(attributes.get("score", attributes.get("weight", 1.0)))
+    except (TypeError, ValueError, OverflowError):
+        return 1.0
+    return 1.0 if math.isnan(strength) else strength
+
+
+def _add_edge(graph: nx.DiGraph, source: Hashable, target: Hashable, attributes: Mapping[str, Any]) -> None:
+    """Of an edge that is given twice, keep the stronger."""
+    if graph.has_edge(source, target):
+        if _strength(attributes) <= _strength(graph[source][target]):
+            return
+        graph[source][target].clear()
+    graph.add_edges_from([(source, target, attributes)])
 
 
 def _members(bits: int) -> Iterator[int]:
@@ -173,5 +196,5 @@ def _from_record(record: Mapping[str, Any], place: str) -> nx.DiGraph:
     for number, (edge, values) in enumerate(zip(edges, attributes, strict=True)):
         if not isinstance(edge, list | tuple) or len(edge) != 2:
             raise InputError(f"{place}: edge {number} must be a pair such as [0, 1], got {edge!r}.")
-        graph.add_edges_from([(find(edge[0], number), find(edge[1], number), values)])
+        _add_edge(graph, find(edge[0], number), find(edge[1], number), values)
     return graph

@@ -97,6 +97,7 @@ def export_files(
 
 def _read(kind: str, paths: Paths, columns: Mapping[str, Any]) -> list[dict[str, Any]]:
     options = {name: value for name, value in columns.items() if (name in _DOCUMENT_COLUMNS) == (kind == "documents")}
+    options["sheet"] = columns.get("sheet")
     found = read_documents(paths, **options) if kind == "documents" else map(to_record, read_graphs(paths, **options))
     if not (records := [{**record, "id": str(record["id"])} for record in found]):
         raise InputError(f"{_named(paths)} holds no {kind}, and a split cannot be empty.")

@@ -17,6 +17,7 @@ from .text import check_decoded, open_text
 _JSON_BLANKS = re.compile(r"[ \t\r\n\ufeff]*")
 _ARRAY_START = re.compile(r"[ \t\ufeff]*\[")
 _CHUNK = 1 << 16
+_DECODER = json.JSONDecoder()
 
 
 def parse_json_records(lines: Iterable[str], place: str, go_on: bool = False) -> Iterator[tuple[str, Any]]:
@@ -43,10 +44,19 @@ def _values(source: Iterable[str], place: str) -> Iterator[tuple[int, Any]]:
         size, lines = source.buffer.seek(0, os.SEEK_END), _measured_lines(source)
     else:
         size, lines = 0, ((line, len(line)) for line in source)
-    number = 0
+    number, longest, deepest = 0, RECORD_SIZE.value, NESTING.value
     while measured := next(lines, None):
         # Joined files bring their byte order marks along.
         number, line, length = number + 1, measured[0].lstrip("\ufeff").rstrip(), measured[1]
+        # Most lines are one small record, which needs none of the checks below.
+        if length <= longest and line[:1] == "{" and line.count("{") + line.count("[") <= deepest:
+            try:
+                record, end = _DECODER.raw_decode(check_decoded(line, place))
+            except (ValueError, RecursionError):
+                end = 0
+            if end == len(line):
+                yield number, record
+                continue
         values: list[tuple[int, Any]] = []
         try:
             _line_limit(line).check(length, f"{place}, line {number}", "characters in one line")
@@ -109,11 +119,11 @@ def _line_limit(line: str) -> Limit:
 def _decode(text: str, line: int, place: str) -> Iterator[tuple[int, Any]]:
     """The values that follow each other in `text`, as `jq` prints them."""
     check_decoded(text, place, line)
-    decoder, start, end = json.JSONDecoder(), 0, 0
+    start, end = 0, 0
     while (blanks := _JSON_BLANKS.match(text, end)) and blanks.end() < len(text):
         line, start = line + text.count("\n", start, blanks.end()), blanks.end()
         try:
-            value, end = decoder.raw_decode(text, start)
+            value, end = _DECODER.raw_decode(text, start)
         except RecursionError:
             raise InputError(
                 f"{place}, line {line}: the JSON is nested too deeply. Keep it within {NESTING.default} levels."

@@ -36,4 +36,6 @@ class Limit:
 CHARACTERS = Limit("EVENTDIFF_MAX_CHARACTERS", 50_000_000, "characters", "Split the text")
 RECORD_SIZE = Limit("EVENTDIFF_MAX_RECORD_SIZE", 500_000_000, "characters in one record", "Split it into parts")
 FILE_SIZE = Limit("EVENTDIFF_MAX_FILE_SIZE", 4_000_000_000, "bytes to read in one piece", "Split the file")
+EXPANSION = Limit("EVENTDIFF_MAX_EXPANSION", 200, "times its packed size once unpacked", "Save it again")
+CELLS = Limit("EVENTDIFF_MAX_CELLS", 100_000_000, "cells up to the last filled ones", "Delete stray cells")
 NESTING = Limit("EVENTDIFF_MAX_NESTING", 500, "levels of nesting", "Flatten it")

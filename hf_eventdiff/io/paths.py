@@ -2,8 +2,10 @@
 
 import logging
 import os
+import sys
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
+from typing import IO
 
 from ..errors import InputError
 
@@ -28,15 +30,32 @@ def find_files(paths: Iterable[str | os.PathLike], suffixes: Collection[str], wa
         visible = [
             file
             for file in sorted(path.rglob("*"))
-            if file.is_file() and not any(part.startswith(".") for part in file.relative_to(path).parts)
+            if file.is_file() and not _is_hidden(file.relative_to(path)) and not is_same_file(file, sys.stdout)
         ]
-        readable = [file for file in visible if file.suffix.lower() in suffixes]
+        readable = [file for file in visible if has_suffix(file, suffixes)]
         if not readable:
             raise InputError(f"{path} holds no files that end in {', '.join(sorted(suffixes))}.")
         # A brat collection keeps its settings in .conf files.
-        if warn and (others := [file for file in visible if file.suffix.lower() not in (*suffixes, ".conf")]):
+        if warn and (others := [file for file in visible if not has_suffix(file, (*suffixes, ".conf"))]):
             logger.warning("%s: passed over %d files of other kinds, such as %s.", path, len(others), others[0].name)
         yield from readable
+
+
+def has_suffix(file: Path, suffixes: Collection[str]) -> bool:
+    return file.name.lower().endswith(tuple(suffixes))
+
+
+def is_same_file(file: Path, stream: IO[str]) -> bool:
+    """Whether the shell has redirected `stream` from or to a file."""
+    try:
+        return file.is_file() and os.path.samestat(os.fstat(stream.fileno()), file.stat())
+    except (OSError, ValueError, AttributeError):  # A stream need not be a file of the system's.
+        return False
+
+
+def _is_hidden(file: Path) -> bool:
+    # Office marks an open file with one named ~$, and macOS adds a folder to its zip archives.
+    return any(part.startswith((".", "~$", "__MACOSX")) for part in file.parts)
 
 
 def is_readme(file: Path) -> bool:

@@ -39,12 +39,14 @@ _UNDECODED = "\udcff"
 codecs.register_error(__name__, lambda error: (_UNDECODED, error.end))  # type: ignore[attr-defined]
 
 
-def open_text(stream: IO[bytes], place: str) -> IO[str]:
+def open_text(stream: IO[bytes], place: str, warn: bool = True) -> IO[str]:
     """Read a seekable stream as UTF-8, UTF-16, UTF-32 or Windows-1252. Line ends are left as they are.
 
     Pass what is read to `check_decoded`. Reading does not stop at damage, so that it can cost a single line.
     """
     encoding = _encoding(stream, place)
+    if warn and encoding == "cp1252":
+        logger.warning("%s is not UTF-8, so it is read as Windows-1252.", place)
     stream.seek(0)
     return TextIOWrapper(stream, encoding, errors=__name__, newline="")
 
@@ -85,7 +87,7 @@ def _encoding(stream: IO[bytes], place: str) -> str:
     head = stream.read(4096)
     for signature, kind in _BINARY_SIGNATURES.items():
         if head.startswith(signature):
-            raise InputError(f"{place} is {kind}, not text. Save its content as a text file.")
+            raise InputError(f"{place} is {kind}, not text. Give it its own suffix, or save it as text.")
     for encoding, marks in _BYTE_ORDER_MARKS.items():
         if head.startswith(marks):
             return encoding
@@ -100,5 +102,4 @@ def _encoding(stream: IO[bytes], place: str) -> str:
     # Given a free choice, the library reads a short Western text as Chinese or Urdu.
     if not from_bytes(sample, threshold=_MOST_MESS, cp_isolation=["cp1252"]):
         raise InputError(f"{place}: the text is neither UTF-8, UTF-16 nor Windows-1252. Save it as UTF-8.")
-    logger.warning("%s is not UTF-8, so it is read as Windows-1252.", place)
     return "cp1252"

@@ -4,10 +4,12 @@ import json
 import os
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
+
+from filelock import FileLock, Timeout
 
 from ..errors import InputError
 
@@ -17,6 +19,31 @@ def refuse_to_overwrite(path: str | os.PathLike, overwrite: bool) -> None:
         raise InputError(f"{path} is a folder. Give the name of a file.")
     if Path(path).exists() and not overwrite:
         raise InputError(f"{path} already exists. Choose another name, or pass --overwrite.")
+
+
+@contextmanager
+def sole_writer(path: str | os.PathLike) -> Iterator[None]:
+    """Refuse to start if another process is in such a block for the same file or folder."""
+    path = Path(path).resolve()
+    # Beside it, since the output itself is replaced. If only the folder is the user's, then within.
+    home = path if path.is_dir() and not os.access(path.parent, os.W_OK) else path.parent
+    created = [folder for folder in (home, *home.parents) if not folder.exists()]
+    home.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(home / f".{path.name}.lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"Another run is writing {path}. Wait for it, or choose another name.") from None
+    try:
+        yield
+    finally:
+        # First, or it could be the file that the next run has just locked. Windows removes it on release.
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
+        lock.release()
+        with suppress(OSError):
+            for folder in created:
+                folder.rmdir()
 
 
 @contextmanager

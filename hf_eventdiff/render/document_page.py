@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
+from ..data.fields import field_text, page_at, users_fields
 from ..io.printable import one_line
 from .document_view import Documents, DocumentView, views_of
 from .graph import LABEL_LIMIT, ROOT_CAPTION, Graph, weights_of
@@ -57,10 +58,17 @@ def _section(view: DocumentView, position: int) -> str:
     pane = graph_pane(graph.without_lone_nodes()) if graph.edges else '<p class="note">No causal links.</p>'
     return f"""<section id="document-{position}">
 <h2><bdi>{markup(one_line(graph.name))}</bdi> <small>{counted(len(graph.nodes), "event")},
-{counted(len(graph.edges), "link")}<span class="hidden-count"></span></small></h2>
+{counted(len(graph.edges), "link")}<span class="hidden-count"></span></small>{_fields(view)}</h2>
 <div class="text" dir="auto" lang="">{"".join(_marked_text(view))}</div>
 <div class="graph">{pane}</div>
 </section>"""
+
+
+def _fields(view: DocumentView) -> str:
+    """The document's own fields, such as a table's other columns."""
+    texts = ((name, field_text(value)) for name, value in users_fields(view.document).items())
+    items = [f"<bdi>{markup(one_line(f'{name}: {text}', LABEL_LIMIT))}</bdi>" for name, text in texts if text]
+    return f'<br><small class="fields">{" · ".join(items)}</small>' if items else ""
 
 
 def _marked_text(view: DocumentView) -> Iterator[str]:
@@ -95,6 +103,8 @@ def _mark_attributes(view: DocumentView, events: Sequence[int], owners: Mapping[
     if any(occurrence.is_root for occurrence in occurrences):
         attributes += " data-root"
         notes.append(ROOT_CAPTION)
+    if page := page_at(view.document, view.heads[events[0]][0]):
+        notes.append(f"page {page}")
     if notes:
         attributes += f' title="{markup(one_line(", ".join(notes), LABEL_LIMIT))}"'
     return attributes

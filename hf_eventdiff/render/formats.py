@@ -2,17 +2,20 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from ..data.fields import field_text, free_names, page_at, users_fields
 from ..data.formats.brat_writer import write_brat
 from ..data.formats.label_studio import write_label_studio
+from ..data.formats.labels import plain_name
+from ..data.formats.node_link import TYPE_ATTRIBUTES
 from ..errors import InputError
 from ..io.json_records import json_line
 from ..io.writing import write_text
 from .document_page import document_html
-from .document_view import Documents, each_document, views_of
+from .document_view import Documents, DocumentView, each_document, views_of
 from .dot import to_dot
 from .graph import Graph
 from .graphml import to_graphml
@@ -22,6 +25,7 @@ from .mermaid import to_mermaid
 from .svg import to_svg
 
 Content = TypeVar("Content")
+_NODE_ATTRIBUTES = ("document", "start", "end", "score", "head", "phrase", "phrase_start", "phrase_end", "page")
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,22 @@ def _json_array(documents: Documents) -> Iterator[str]:
 
 
 def _graphml(documents: Documents) -> str:
-    return to_graphml([view.graph for view in views_of(documents)], name_attribute="document")
+    return to_graphml([_with_fields(view) for view in views_of(documents)], name_attribute="document")
+
+
+def _with_fields(view: DocumentView) -> Graph:
+    """The graph, with the document's own fields and the event's page on each node."""
+    fields = {name: field_text(value) for name, value in users_fields(view.document).items()}
+    # Read back, a column such as EVENT_TYPE must not pass for the event's type.
+    taken = {*_NODE_ATTRIBUTES, *(name for name in fields if plain_name(name) in map(plain_name, TYPE_ATTRIBUTES))}
+    values = dict(zip(free_names(fields, taken), fields.values(), strict=True))
+    nodes = {
+        key: replace(
+            node, attributes={**node.attributes, "page": page_at(view.document, view.heads[key][0]), **values}
+        )
+        for key, node in view.graph.nodes.items()
+    }
+    return replace(view.graph, nodes=nodes)
 
 
 def _linked(documents: Documents) -> list[Graph]:
@@ -70,7 +89,7 @@ _DOT: Format[Documents] = Format(text_file(lambda documents: to_dot(_linked(docu
 DOCUMENT_FORMATS: dict[str, Format[Documents]] = {
     ".jsonl": Format(text_file(_json_lines)),
     ".json": Format(text_file(_json_array)),
-    ".csv": Format(text_file(links_csv)),
+    ".csv": Format(lambda documents, path: write_text(path, links_csv(documents, path.parent))),
     ".graphml": Format(text_file(_graphml)),
     ".dot": _DOT,
     ".gv": _DOT,

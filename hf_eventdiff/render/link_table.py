@@ -2,8 +2,13 @@
 
 import csv
 import io
+import json
+import re
 from collections.abc import Iterable, Iterator
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 
+from ..data.fields import field_text, free_names, page_at, users_fields
 from ..data.graphs import GraphLike
 from ..io.printable import one_line
 from .document_view import Documents, DocumentView, views_of
@@ -34,13 +39,27 @@ SCHEMA_COLUMNS = (
     *(f"{end}{field}" for end in ("source", "target") for field in ("", "_index", "_support")),
     *("support", "count", "document", "sentence"),
 )
+_PAGE_COLUMNS = ("cause_page", "effect_page")
+_NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?")
 
 
-def links_csv(documents: Documents) -> Iterator[str]:
-    yield _header(COLUMNS)
-    for view in views_of(documents):
-        for edge in view.graph.edges.values():
-            yield _row(_link_cells(view, edge))
+def links_csv(documents: Documents, scratch_dir: Path | None = None) -> Iterator[str]:
+    """The documents' own fields follow ours. The last may bring a new one, so the rows wait in `scratch_dir`."""
+    fields: dict[str, None] = {}
+    has_pages = False
+    with NamedTemporaryFile("w+", encoding="ascii", dir=scratch_dir, prefix=".", suffix=".tmp") as waiting:
+        for view in views_of(documents):
+            values = {name: _field_cell(value) for name, value in users_fields(view.document).items()}
+            fields.update(dict.fromkeys(values))
+            for edge in view.graph.edges.values():
+                pages = [page_at(view.document, view.heads[mention][0]) for mention in edge.mentions]
+                has_pages = has_pages or any(pages)
+                waiting.write(json.dumps([list(_link_cells(view, edge)), pages, values]) + "\n")
+        names = free_names(map(_cell, fields), (*COLUMNS, *_PAGE_COLUMNS))
+        yield _header([*COLUMNS, *(_PAGE_COLUMNS if has_pages else ()), *names])
+        waiting.seek(0)
+        for cells, pages, values in map(json.loads, waiting):
+            yield _row([*cells, *(pages if has_pages else ()), *map(values.get, fields)])
 
 
 def _link_cells(view: DocumentView, edge: Edge) -> Iterator[object]:
@@ -84,6 +103,11 @@ def _cell(text: str) -> str:
     """A spreadsheet runs a cell that starts like a formula, even in quotes. An apostrophe keeps it text."""
     line = one_line(text).strip()
     return f"'{line}" if line.startswith(("=", "+", "-", "@")) else line
+
+
+def _field_cell(value: object) -> str:
+    text = field_text(value)
+    return text if _NUMBER.fullmatch(text) else _cell(text)
 
 
 def _flag(value: bool | None) -> str:

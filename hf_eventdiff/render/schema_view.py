@@ -64,6 +64,8 @@ class Element:
         marked = {role: trigger.get("phrase", trigger) for role, trigger in triggers.items()}
         spans = {role: (span["start"], span["end"]) for role, span in marked.items()}
         document = one_line(str(item["document"]), LABEL_LIMIT)
+        if pages := [trigger["page"] for trigger in triggers.values() if trigger.get("page")]:
+            document += one_line(f", page {min(pages)}", LABEL_LIMIT)
         return Source(document, checked_weight(item, "score", self.place), list(_excerpt(sentences, spans)))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
+from ..data.fields import page_at
 from ..data.graphs import GraphLike
 from ..io.printable import one_line
 from .document_view import DocumentView
@@ -36,7 +37,9 @@ def terminal_view(document: Mapping[str, Any], color: bool = False) -> str:
         cause, effect = (paint(one_line(graph.nodes[end].label), styles[end]) for end in (edge.source, edge.target))
         score = "" if edge.weight is None else "  " + paint(number(edge.weight), _FAINT)
         wording = "  " + paint(edge.wording, _FAINT) if edge.wording else ""
-        lines.append(f"  {cause} {'->' if edge.directed else '--'} {effect}{score}{wording}")
+        page = page_at(view.document, min(view.heads[mention][0] for mention in edge.mentions))
+        where = "  " + paint(f"page {page}", _FAINT) if page else ""
+        lines.append(f"  {cause} {'->' if edge.directed else '--'} {effect}{score}{wording}{where}")
         lines.append("    " + "".join(paint(piece, styles.get(event)) for piece, event in view.evidence(edge)))
     if not graph.edges:
         lines.append(f"  No causal links ({counted(len(graph.nodes), 'event')}).")

@@ -22,6 +22,7 @@ from ..documents import (
     type_of,
     validate_documents,
 )
+from ..fields import field_text, free_names, users_fields
 from ..sentences import encodable
 from . import labels
 from .annotations import DENIED, Links, Notes
@@ -154,7 +155,10 @@ def write_label_studio(documents: Iterable[Mapping[str, Any]] | Mapping[str, Any
 
 def _task(document: Document) -> dict[str, Any]:
     text = encodable(document["text"])
-    task: dict[str, Any] = {"data": {"id": str(document["id"]), "text": text}}
+    fields = {name: field_text(value) for name, value in users_fields(document).items()}
+    names = free_names(fields, [name for name in fields if plain_name(name) in ("id", "text")])
+    own = dict(zip(names, fields.values(), strict=True))
+    task: dict[str, Any] = {"data": {"id": str(document["id"]), "text": text, **own}}
     if "events" not in document:
         return task
     result = [*_regions(document, text), *map(_relation, document.get("relations", []))]

@@ -6,6 +6,7 @@ from typing import Any
 from ...errors import InputError
 from ..documents import is_integer
 from .annotations import Notes
+from .edge_labels import directed_edges
 from .labels import plain_name
 
 TYPE_ATTRIBUTES = ("type", "event_type", "activity", "label", "name")
@@ -29,7 +30,7 @@ def node_link_record(data: Mapping[str, Any], place: str, notes: Notes) -> dict[
         if index.setdefault(str(node.get("id", position)), position) != position:
             raise InputError(f"{place}: two nodes have the id {node.get('id')!r}.")
     by_position = all(isinstance(node.get("id"), str) and not node["id"].isdecimal() for node in nodes)
-    edges, attributes = [], []
+    edges = []
     for number, link in enumerate(links):
         given: list[Any] = [link.get("source"), link.get("target")]
         ends = []
@@ -38,11 +39,10 @@ def node_link_record(data: Mapping[str, Any], place: str, notes: Notes) -> dict[
             if str(end) not in index and not (by_position and is_integer(end) and 0 <= end < len(nodes)):
                 raise InputError(f"{place}: edge {number} refers to the unknown event {end!r}.")
             ends.append(index.get(str(end), end))
-        if link.get("directed") is False:
-            notes["edges without direction left out"] += 1
-            continue
-        edges.append(ends)
-        attributes.append({key: value for key, value in link.items() if key not in ("source", "target")})
+        edges.append(
+            (ends[0], ends[1], {key: value for key, value in link.items() if key not in ("source", "target")})
+        )
+    kept = list(directed_edges(edges, notes))
 
     keys = {plain_name(key): key for node in nodes for key in node}
     key = next((keys[name] for name in map(plain_name, TYPE_ATTRIBUTES) if name in keys), "id")
@@ -50,7 +50,11 @@ def node_link_record(data: Mapping[str, Any], place: str, notes: Notes) -> dict[
     return {
         **(data["graph"] if isinstance(data.get("graph"), Mapping) else {}),
         **({"id": data["id"]} if "id" in data else {}),
-        "events": [{**node, "type": node.get(key)} for node in nodes],
-        "edges": edges,
-        "edge_attributes": attributes,
+        "events": [{**node, "type": _type(node.get(key))} for node in nodes],
+        "edges": [[source, target] for source, target, _ in kept],
+        "edge_attributes": [attributes for *_, attributes in kept],
     }
+
+
+def _type(name: Any) -> Any:
+    return str(name) if is_integer(name) else name

@@ -1,117 +1,171 @@
-"""CSV and TSV as spreadsheets and people save them."""
+"""What all tables share: finding the header among the first rows, and the rows below it."""
 
-import csv
-import io
+import logging
+import re
 import unicodedata
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from ...errors import InputError
-from ...io.text import read_text
-from .columns import Column
+from .columns import LONGEST_NAME, Column
+from .split_cells import columns_without_words, rejoined
 
-TABLE_SUFFIXES = (".csv", ".tsv")
+logger = logging.getLogger(__name__)
+
 # How far down the header may be.
 HEAD_ROWS = 30
-_NO_DELIMITER = "\x1f"
+_SAMPLE_ROWS = 2000
+_LETTER = re.compile(r"[^\W\d_]")
+
+Row = list[str]
 
 
-class Table:
-    """A file of delimited text. The columns that a reader asks for reveal its header row and its delimiter."""
+class HeadRow(NamedTuple):
+    """One of the first rows, counted from 0. A text file has one for each delimiter that it may be using."""
 
-    def __init__(self, path: Path) -> None:
-        self.path, self._text = path, read_text(path, bulk=True)
-        self._head: list[tuple[str, int, list[str]]] = []
-        with _long_cells():
-            for delimiter in ",;\t|":
-                with suppress(csv.Error):
-                    for number, row in enumerate(islice(self._reader(delimiter), HEAD_ROWS)):
-                        self._head.append((delimiter, number, _stripped(row)))
-        self._head.sort(key=lambda entry: entry[1])
+    number: int
+    cells: Row
+    delimiter: str = ""
+
+
+@dataclass
+class Body:
+    """The rows below a header, without empty ones and repeated headers. None is shorter than the header.
+
+    Attributes:
+        numbers: Each row's line or row number, from 1.
+        faults: The errors of rows that cannot be used, by their numbers.
+    """
+
+    header: Row
+    numbers: list[int]
+    rows: list[Row]
+    faults: dict[int, InputError]
+
+    def checked(self) -> "Body":
+        for fault in self.faults.values():
+            raise fault
+        return self
+
+    def column(self, index: int) -> list[str]:
+        return [row[index] for row in self.rows]
+
+
+class Table(ABC):
+    """Cells of text. The columns that a reader asks for reveal which row is the header.
+
+    Attributes:
+        name: How messages name the table.
+        unit: What they call a row.
+        is_typed: Its numbers were stored as numbers, so that a point in them is a decimal point.
+    """
+
+    unit = "row"
+    is_typed = True
+
+    def __init__(self, name: str, head: Sequence[HeadRow]) -> None:
+        self.name = name
+        self._head = sorted((row._replace(cells=stripped(row.cells)) for row in head), key=lambda row: row.number)
+
+    @abstractmethod
+    def _below(self, header: HeadRow) -> tuple[Sequence[int], Sequence[Row]]:
+        """The numbers and cells of all rows after the header."""
 
     def is_empty(self) -> bool:
-        return not self._text.strip(' \t\r\n,;|"')
+        return not any(any(row.cells) for row in self._head)
+
+    def is_merged(self, number: int, column: int) -> bool:
+        """Whether a cell only goes on with the one above it."""
+        return False
+
+    def place(self, number: int) -> str:
+        return f"{self.name}, {self.unit} {number}"
 
     def has(self, columns: Sequence[Column]) -> bool:
         return self._header(columns) is not None
 
-    def likely_header(self) -> list[str]:
-        """The first row that is more than a title, for messages."""
-        rows = [row for *_, row in self._head if any(row)]
-        return next((row for row in rows if _filled(row) > 1), rows[0] if rows else [])
+    def likely_header(self) -> Row:
+        """For messages: the first of the fullest rows that could be a header."""
+        rows = [row.cells for row in self._head if any(row.cells)]
+        return max([row for row in rows if _could_be_names(row)] or rows, key=_filled, default=[])
 
-    def rows(self, columns: Sequence[Column]) -> Iterator[tuple[str, dict[str, str]]]:
-        """Each row's place and its cells by their columns' roles. Empty rows and repeated headers are left out."""
-        for place, cells in self.scan(columns):
-            if isinstance(cells, InputError):
-                raise cells
-            yield place, cells
-
-    def scan(self, columns: Sequence[Column]) -> Iterator[tuple[str, dict[str, str] | InputError]]:
-        """Like `rows`, but a row with too many cells gives its error, and reading goes on."""
-        if self.is_empty():
-            return
-        if (found := self._header(columns)) is None:
-            rows = [self.likely_header(), *(row for *_, row in self._head)]
+    def body(self, columns: Sequence[Column]) -> Body:
+        found = self._header(columns)
+        if found is None:
+            rows = [self.likely_header(), *(row.cells for row in self._head if not _is_label(row.cells))]
             header = max(rows, key=lambda row: sum(bool(column.matches(row)) for column in columns))
-            absent = next(column for column in columns if column.required and not column.matches(header))
-            raise absent.missing(header, str(self.path))
-        delimiter, number, header = found
-        indices = {column.role: column.find(header, str(self.path)) for column in columns}
-        # With one column, a comma is part of the text.
-        for line, row in self._parse(delimiter if len(header) > 1 else _NO_DELIMITER)[number + 1 :]:
-            place, cells = f"{self.path}, line {line}", _stripped(row)
-            if not any(cells) or cells == header:
+            absent = (column for column in columns if column.required and not column.matches(header))
+            raise next(absent, columns[0]).missing(header, self.name)
+        header, width = found.cells, len(found.cells)
+        body, too_long = Body(header, [], [], {}), []
+        for number, row in zip(*self._below(found), strict=True):
+            first = row[0].lstrip("\ufeff").strip() if row else ""
+            if (not first and not "".join(row).strip()) or (first == header[0] and stripped(row) == header):
                 continue
-            if any(cells[len(header) :]):
-                error = InputError(
-                    f"{place}: the row has {len(row)} cells, but the header has {len(header)}. "
+            if len(row) < width:
+                row = row + [""] * (width - len(row))
+            elif len(row) > width and "".join(row[width:]).strip():
+                too_long.append(len(body.rows))
+            body.numbers.append(number)
+            body.rows.append(row)
+        if too_long:
+            self._mend(body, too_long, found.delimiter, columns)
+        return body
+
+    def _mend(self, body: Body, too_long: Sequence[int], delimiter: str, columns: Sequence[Column]) -> None:
+        """Join the split cell of each row that is too long, where the other rows show which it is."""
+        width = len(body.header)
+        sound = list(islice((row for row in body.rows if len(row) == width), _SAMPLE_ROWS))
+        wordless = columns_without_words(sound, width)
+        needed = {index for column in columns for index in column.matches(body.header)}
+        for position in too_long:
+            number, row = body.numbers[position], body.rows[position]
+            if mended := rejoined(row, width, delimiter, wordless, needed):
+                body.rows[position] = mended
+            else:
+                body.faults[number] = InputError(
+                    f"{self.place(number)}: the row has {len(row)} cells, but the header has {width}. "
                     f"A cell that holds {delimiter!r} needs double quotes around it."
                 )
-                yield place, error
-                continue
-            yield place, {role: row[at] if at < len(row) else "" for role, at in indices.items() if at is not None}
+        if count := len(too_long) - len(body.faults):
+            logger.warning("%s: joined a cell with %r but no quotes in %d rows.", self.name, delimiter, count)
 
-    def _header(self, columns: Sequence[Column]) -> tuple[str, int, list[str]] | None:
+    def rows(self, columns: Sequence[Column]) -> Iterator[tuple[str, dict[str, str]]]:
+        """Each row's place, and its cells by their columns' roles."""
+        body = self.body(columns).checked()
+        found = {column.role: column.find(body.header, self.name) for column in columns}
+        indices = {role: index for role, index in found.items() if index is not None}
+        for number, row in zip(body.numbers, body.rows, strict=True):
+            yield self.place(number), {role: row[index] for role, index in indices.items()}
+
+    def _header(self, columns: Sequence[Column]) -> HeadRow | None:
         required = [column for column in columns if column.required]
-        found = [entry for entry in self._head if all(column.matches(entry[2]) for column in required)]
-        if not found:
-            return None
-        # A title such as "Report" can look like the header of a single column.
-        return next((entry for entry in found if _filled(entry[2]) > 1 and self._fits(entry, found[0])), found[0])
+        best = None
+        for row in self._head:
+            is_candidate = all(column.matches(row.cells) for column in required) and not _is_label(row.cells)
+            if is_candidate and (best is None or self._is_title(best, row, columns)):
+                best = row
+        return best
 
-    def _fits(self, entry: tuple[str, int, list[str]], first: tuple[str, int, list[str]]) -> bool:
-        """Whether `entry` is a header, and not a text with a comma in it below the header `first`."""
-        delimiter, number, header = entry
-        below = [row for other, at, row in self._head if other == delimiter and at > number and any(row)]
-        return _filled(first[2]) > 1 or bool(below) and len(below[0]) == len(header)
-
-    def _reader(self, delimiter: str, quoted: bool = True, strict: bool = False) -> Any:
-        quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-        lines = io.StringIO(self._text, newline="")
-        return csv.reader(lines, delimiter=delimiter, quoting=quoting, strict=strict, skipinitialspace=True)
-
-    def _parse(self, delimiter: str) -> list[tuple[int, list[str]]]:
-        """Each row with the line on which it starts."""
-        reader, rows, line = self._reader(delimiter, strict=True), [], 1
-        with _long_cells():
-            try:
-                for row in reader:
-                    rows.append((line, row))
-                    line = reader.line_num + 1
-            except csv.Error as error:
-                # Many programs write TSV without quoting, so that a quote is just a character.
-                plain = list(self._reader(delimiter, quoted=False)) if delimiter == "\t" else []
-                if len({len(row) for row in plain if row}) == 1:
-                    return list(enumerate(plain, 1))
-                raise InputError(
-                    f"{self.path}, line {line}: a quoted cell is not closed, or goes on after its closing quote "
-                    f'({error}). Write a quote within a quoted cell as "".'
-                ) from None
-        return rows
+    def _is_title(self, upper: HeadRow, lower: HeadRow, columns: Sequence[Column]) -> bool:
+        """Whether `lower` is the header, although `upper` has the names too, as a title such as "Report" does."""
+        if upper.number == lower.number:
+            return _filled(lower.cells) > _filled(upper.cells)
+        if lower.cells == upper.cells or not _could_be_names(lower.cells):
+            return False
+        near = {row.number: row.cells for row in self._head if row.delimiter == lower.delimiter}
+        below = next((cells for number, cells in near.items() if number > lower.number and any(cells)), [])
+        # Below the header of a single column, this may be a text with a comma in it.
+        if _filled(upper.cells) == 1 and _filled(lower.cells) > 1 and len(below) != len(lower.cells):
+            return False
+        upper_matches, lower_matches = (sum(len(c.matches(row.cells)) for c in columns) for row in (upper, lower))
+        stands_apart = not any(near.get(lower.number - 1, ["?"]))
+        is_caption = _filled(upper.cells) <= min(2, _filled(lower.cells)) and 0 in columns[0].matches(upper.cells)
+        is_fuller = _filled(lower.cells) > _filled(upper.cells) or lower_matches > upper_matches
+        return is_fuller or (stands_apart and is_caption)
 
 
 def name_in(cell: str) -> str:
@@ -126,19 +180,19 @@ def required_name(cells: dict[str, str], role: str, place: str) -> str:
     return name
 
 
-def _stripped(row: list[str]) -> list[str]:
+def stripped(row: Row) -> Row:
     return [cell.lstrip("\ufeff").strip() for cell in row]
 
 
-def _filled(row: list[str]) -> int:
+def _filled(row: Row) -> int:
     return sum(map(bool, row))
 
 
-@contextmanager
-def _long_cells() -> Iterator[None]:
-    """A report can be longer than the csv module's limit, which is a setting of the whole process."""
-    limit = csv.field_size_limit(2**31 - 1)
-    try:
-        yield
-    finally:
-        csv.field_size_limit(limit)
+def _could_be_names(row: Row) -> bool:
+    return all(len(cell) <= LONGEST_NAME and _LETTER.search(cell) for cell in row if cell not in ("", "#"))
+
+
+def _is_label(row: Row) -> bool:
+    """Whether the row is a line of a title block, such as "Report:" and "Monthly incidents"."""
+    cells = list(filter(None, row))
+    return len(cells) > 1 and cells[0].endswith(":") and not cells[-1].endswith(":")

@@ -1,20 +1,32 @@
 """The times of an event log, in the spellings that people and spreadsheets use."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 from dateutil import parser
 
 from ...errors import InputError
 
-_NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?")
+_NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d+)?(?:e[-+]\d{1,2})?|\d{1,3}(?:[., ']\d{3})+(?:[.,]\d+)?)")
+_MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?![\d:])")
-_DOTTED_CLOCK = re.compile(r"(?<=\d{4}-\d\d-\d\d[ T])(\d{1,2})\.(\d\d)(?:\.(\d\d))?$")
+_DOTTED_CLOCK = re.compile(r"(?<=\d{4}-\d\d-\d\d[ T])(\d{1,2})\.(\d\d)(?:\.(\d\d))?(?=$| [A-Za-z])")
+_ELAPSED = re.compile(r"(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
+# dateutil reads GMT+1 as POSIX does, an hour behind. Browsers, and people, mean an hour ahead.
+_NAMED_OFFSET = re.compile(r"(?:GMT|UTC) ?([+-]\d\d?(?::?\d\d)?)(?: \(.*\))?")
+_REGION = re.compile(r"[ \[]([A-Z][a-z]+/[A-Za-z_/-]+)\]?$")
+_AMERICAN_ZONES = {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "AKST": -9, "AKDT": -8}
+_ZONE_HOURS = {"WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3, "JST": 9}
+_ZONE_HOURS |= {"ACST": 9.5, "ACDT": 10.5, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, **_AMERICAN_ZONES}
 _OPTIONS = "Pass --day-first or --month-first, or write dates as 2024-02-01."
+_WITH_ZONE, _WITHOUT_ZONE = "a date with a time zone", "a date without a time zone"
+
+Place = Callable[[str], str]
 
 
 class Time(NamedTuple):
@@ -24,57 +36,144 @@ class Time(NamedTuple):
     value: Any
 
 
-def read_times(cells: Sequence[tuple[str, str]], day_first: bool | None) -> list[Time]:
-    """Read a whole column of `(place, text)`, since one date can settle the order of day and month for all."""
-    if day_first is None:
-        day_first = _find_day_first(cells)
+def read_times(texts: Sequence[str], place: Place, day_first: bool | None, is_typed: bool = False) -> dict[str, Time]:
+    """Read all of a file's times at once, since one can settle the order of day and month for the others.
+
+    Args:
+        texts: The times. A tab joins a date to the time from another column.
+        place: Finds where a text stands, for messages.
+        is_typed: The numbers were stored as numbers, and so have no mark for thousands.
+    """
     times: dict[str, Time] = {}
-    for place, text in cells:
-        if text not in times:
+    others = []
+    for text in dict.fromkeys(texts):
+        # Most logs are in ISO 8601, and need none of the rest.
+        if text[4:5] == "-" and text[13:14] in (":", "") and ("\t" not in text or ":" in text):
             try:
-                times[text] = _parse(text, day_first)
-            except (ValueError, ArithmeticError):
-                order = f" with the {'day' if day_first else 'month'} first" if _YEAR_LAST.search(text) else ""
-                raise InputError(
-                    f"{place}: cannot read {text!r:.80} as a time{order}. "
-                    "Write it as 2024-02-01 09:30, or as a number."
-                ) from None
-    return [times[text] for _, text in cells]
+                moment = datetime.fromisoformat(text)
+                times[text] = Time(_WITH_ZONE if moment.tzinfo else _WITHOUT_ZONE, moment)
+                continue
+            except ValueError:
+                pass
+        if text:
+            others.append(text)
+    numbers = [text for text in others if _NUMBER.fullmatch(text)]
+    decimal_mark = "." if is_typed else _find_decimal_mark(numbers, place)
+    times.update({text: Time("a number", _number(text, decimal_mark)) for text in numbers})
+    others = [text for text in others if text not in times]
+    if day_first is None:
+        day_first = _find_day_first(others, place)
+    # CST is China's too, unless the file has other American zones.
+    is_american = any(text.rpartition(" ")[2] in _AMERICAN_ZONES for text in others)
+    zones = _ZONE_HOURS | {"CST": -6} if is_american else _ZONE_HOURS
+    for text in others:
+        try:
+            times[text] = _parse(text, day_first, zones)
+        except (ValueError, ArithmeticError, LookupError, OSError):
+            order = f" with the {'day' if day_first else 'month'} first" if _YEAR_LAST.search(text) else ""
+            raise InputError(
+                f"{place(text)}: cannot read {_shown(text)} as a time{order}. "
+                "Write it as 2024-02-01 09:30, or as a number."
+            ) from None
+    return times
 
 
-def _find_day_first(cells: Sequence[tuple[str, str]]) -> bool:
-    proofs: dict[bool, tuple[str, str]] = {}
+def _shown(text: str) -> str:
+    return repr(text.replace("\t", " ")[:80])
+
+
+def _number(text: str, decimal_mark: str) -> Decimal:
+    """`decimal_mark` decides only where the number itself does not."""
+    text = text.replace(" ", "").replace("'", "")
+    marks = [character for character in text if character in ".,"]
+    if not _MAYBE_THOUSANDS.fullmatch(text):
+        decimal_mark = marks[-1] if marks and marks.count(marks[-1]) == 1 else ""
+    for mark in set(marks):
+        text = text.replace(mark, "#" if mark == decimal_mark else "")
+    return Decimal(text.replace("#", "."))
+
+
+def _find_decimal_mark(numbers: Sequence[str], place: Place) -> str:
+    doubts = [text for text in numbers if _MAYBE_THOUSANDS.fullmatch(text)]
+    if not doubts:
+        return "."
+    for text in numbers:
+        marks = [character for character in text if character in ".,"]
+        if marks and not _MAYBE_THOUSANDS.fullmatch(text):
+            return marks[-1] if marks.count(marks[-1]) == 1 else ".,".replace(marks[-1], "")
+    with_point, with_comma = (sorted(numbers, key=lambda text: _number(text, mark)) for mark in ".,")
+    if with_point != with_comma:
+        raise InputError(
+            f"{place(doubts[0])}: {doubts[0]!r} is ambiguous: the mark may be for thousands or for decimals. Write "
+            "the numbers without a mark for thousands, and with other than three decimals."
+        )
+    return "."
+
+
+def _find_day_first(texts: Sequence[str], place: Place) -> bool:
+    matches = {text: match for text in texts if (match := _YEAR_LAST.search(text))}
+    _refuse_year_first(matches, place)
+    proofs: dict[bool, str] = {}
     doubt = None
-    for place, text in cells:
-        if match := _YEAR_LAST.search(text):
-            first, second = int(match[1]), int(match[3])
-            if match[2] == "-" and len(match[4]) == 2:
-                raise InputError(f"{place}: {text!r} is ambiguous: the year could be first or last. {_OPTIONS}")
-            if (first > 12) != (second > 12):
-                proofs.setdefault(first > 12, (place, text))
-            elif first != second and first <= 12:
-                doubt = doubt or (place, text)
+    for text, match in matches.items():
+        first, second = int(match[1]), int(match[3])
+        if (first > 12) != (second > 12):
+            proofs.setdefault(first > 12, text)
+        elif first != second and first <= 12:
+            doubt = doubt or text
     if len(proofs) == 2:
         raise InputError(
-            f"{proofs[True][0]}: {proofs[True][1]!r} has the day first, but {proofs[False][1]!r} "
-            f"({proofs[False][0]}) has the month first. Write the dates in one way."
+            f"{place(proofs[True])}: {_shown(proofs[True])} has the day first, but {_shown(proofs[False])} "
+            f"({place(proofs[False])}) has the month first. Write the dates in one way."
         )
     if doubt and not proofs:
-        raise InputError(f"{doubt[0]}: day and month are ambiguous in {doubt[1]!r}. {_OPTIONS}")
+        raise InputError(f"{place(doubt)}: day and month are ambiguous in {_shown(doubt)}. {_OPTIONS}")
     return True in proofs
 
 
-def _parse(text: str, day_first: bool) -> Time:
-    if _NUMBER.fullmatch(text):
-        return Time("a number", Decimal(text.replace(",", ".")))
+def _refuse_year_first(matches: dict[str, re.Match], place: Place) -> None:
+    """24/01/28 may be in 2024 or in 2028. A log's days vary more than its years, which often shows the year."""
+    short = {text: match for text, match in matches.items() if len(match[4]) == 2}
+    doubts = [text for text, match in short.items() if match[2] == "-"]
+    if short and all(
+        len(m[1]) == len(m[4]) == 2 and int(m[3]) <= 12 and 0 < int(m[4]) <= 31 for m in matches.values()
+    ):
+        firsts, lasts = ([int(match[field]) for match in short.values()] for field in (1, 4))
+        if max(lasts) - min(lasts) >= max(1, max(firsts) - min(firsts)):
+            doubts += short
+    if doubts:
+        cause = "is ambiguous: the year could be first or last"
+        raise InputError(f"{place(doubts[0])}: {_shown(doubts[0])} {cause}. If it is last: {_OPTIONS}")
 
+
+def _parse(text: str, day_first: bool, zone_hours: dict[str, float]) -> Time:
+    date, _, clock = text.partition("\t")
+    if _NUMBER.fullmatch(date) and (not clock or len(date) != 8):
+        # A spreadsheet's serial day, or the day of a trial.
+        day = Time("a number", _number(date, "."))
+    elif _NUMBER.fullmatch(clock):
+        day = _parse(date, day_first, zone_hours)
+    else:
+        return _parse_moment(text.replace("\t", " "), day_first, zone_hours)
+    # 945, 0.40625 and the number of a step all sort by their value within a day.
+    time = _parse(clock, day_first, zone_hours) if clock else None
+    return Time(f"{day.kind} and {time.kind}", (day.value, time.value)) if time else day
+
+
+def _parse_moment(text: str, day_first: bool, zone_hours: dict[str, float]) -> Time:
     def year_first(match: re.Match) -> str:
         day, month = (match[1], match[3]) if day_first else (match[3], match[1])
         year = int(match[4]) if len(match[4]) == 4 else datetime.strptime(match[4], "%y").year
         # dateutil would swap a month of 13 with the day, against what the user said.
         return datetime(year, int(month), int(day)).date().isoformat()
 
-    text = _YEAR_LAST.sub(year_first, text, count=1)
+    if elapsed := _ELAPSED.fullmatch(text):
+        hours, minutes, seconds = (float(part or 0) for part in elapsed.groups())
+        return Time("a time of day", datetime(2000, 1, 1) + timedelta(hours=hours, minutes=minutes, seconds=seconds))
+    if region := _REGION.search(text):
+        time = _parse_moment(text[: region.start()], day_first, zone_hours)
+        return _dated(time.value.replace(tzinfo=ZoneInfo(region[1]))) if time.kind == _WITHOUT_ZONE else time
+    text = _YEAR_LAST.sub(year_first, _NAMED_OFFSET.sub(r"\1", text), count=1)
     text = _DOTTED_CLOCK.sub(lambda match: ":".join(filter(None, match.groups())), text)
     with suppress(ValueError):
         return _dated(datetime.fromisoformat(text))
@@ -83,13 +182,13 @@ def _parse(text: str, day_first: bool) -> Time:
 
     def zone(name: str | None, offset: int | None) -> int | None:
         zones.append(name)
-        return offset
+        return round(3600 * zone_hours[name]) if offset is None and name in zone_hours else offset
 
     # What the text leaves out comes from the default, and so differs between the two.
     first, second = (parser.parse(text, default=datetime(*day), tzinfos=zone) for day in ((2000, 1, 1), (2004, 3, 3)))
     first.utcoffset()  # Refuses a zone such as +25:00 here, and not when times are compared.
     if first.date() == second.date():
-        # A name such as CST stands for several zones, so it can only be compared with itself.
+        # A name such as IST stands for several zones, so it can only be compared with itself.
         return Time(f"a date in {zones[0]}", first) if zones and zones[0] and not first.tzinfo else _dated(first)
     if (first.year, first.month, first.day, second.month, second.day) == (2000, 1, 1, 3, 3) and second.year == 2004:
         return Time(f"a time of day{' with a zone' if first.tzinfo else ''}", first)
@@ -97,4 +196,4 @@ def _parse(text: str, day_first: bool) -> Time:
 
 
 def _dated(moment: datetime) -> Time:
-    return Time(f"a date {'with' if moment.tzinfo else 'without'} a time zone", moment)
+    return Time(_WITH_ZONE if moment.tzinfo else _WITHOUT_ZONE, moment)
