@@ -11,7 +11,6 @@ from typing import IO, Any
 
 from ..errors import InputError
 from ..io.json_records import parse_json_records
-from ..io.limits import CHARACTERS
 from ..io.paths import Paths, each_path
 from ..io.skipping import may_skip, skip
 from ..io.text import check_decoded, check_text_size, open_text, read_text
@@ -35,6 +34,7 @@ from .formats.text_columns import TextColumns, text_columns
 from .formats.timeml import read_timeml
 from .formats.web_page import read_web_page
 from .formats.word import read_word
+from .limits import DOCUMENT_FIELDS
 
 logger = logging.getLogger(__name__)
 
@@ -98,13 +98,13 @@ class _Reader:
     brat_texts: set[Path] = field(default_factory=set)
 
     def documents(self, paths: Paths) -> Iterator[tuple[str, Document | InputError]]:
-        longest = CHARACTERS.value
+        limits = {name: limit.value for name, limit in DOCUMENT_FIELDS.items()}
         for path in each_path(paths):
             name = "stdin" if path == "-" else str(path)
             records = self.stream(sys.stdin.buffer, name) if path == "-" else self.path(Path(path))
             for place, record in self._guarded(records, name):
                 # A text without annotations has nothing to check, and checking costs more than reading it.
-                if not self.labelled and _is_bare_text(record, longest):
+                if not self.labelled and _is_bare_text(record, limits["text"]):
                     yield place, {"id": place, **record}
                 else:
                     yield place, self._checked(record, place)
