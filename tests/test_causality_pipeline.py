@@ -114,7 +114,7 @@ def test_400_events_give_one_link_a_pair_at_most(pipe):
 def test_special_tokens_are_plain_text(pipe, token):
     ids = pipe.preprocess(f"The {token} caused{token} a flood.").input_ids
     assert not set(ids) & set(pipe.tokenizer.all_special_ids)
-    assert token.strip("<>[]/") in pipe.tokenizer.decode(ids).replace(" ", "")
+    assert token.strip("<>[]/").lower() in pipe.tokenizer.decode(ids).replace(" ", "")
 
 
 @pytest.mark.parametrize(

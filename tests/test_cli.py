@@ -67,7 +67,7 @@ def test_errors_name_the_cause_without_a_traceback(causality, eventdiff, tiny_en
         (causality(broken, "--device", "gpu"), "--device gpu cannot be used"),
         (eventdiff("train", broken, "--model", "schema-ied", "-o", tmp_path / "out"), "is a schema model"),
         (eventdiff("evaluate", "esl", "-o", tmp_path / "scores.csv"), "must end in .json"),
-        (eventdiff("evaluate", "esl", "-o", tmp_path / "scores.csv"), "these scores flatter it"),
+        (eventdiff("evaluate", "incidents", "--split", "train", "-o", tmp_path / "a.csv"), "these scores flatter it"),
         (eventdiff("evaluate", broken), "unlabelled"),
         (eventdiff("evaluate", "meci-xx"), "meci-en"),
     ]:

@@ -1,5 +1,6 @@
 """What users of transformers expect of DiffusECI."""
 
+import pickle
 import shutil
 
 import pytest
@@ -101,6 +102,14 @@ def test_sdpa_gives_the_same_scores(tiny_encoder, tmp_path, preset):
     torch.testing.assert_close(sdpa(**batch).logits, eager(**batch).logits, atol=1e-4, rtol=0)
 
 
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_a_new_model_does_not_read_padding(tiny_encoder, preset):
+    model, _ = build(tiny_encoder, preset)
+    ids = torch.tensor([[0, 7, 8, 2, 1, 1]])
+    padded = model.eval().encoder(ids, attention_mask=ids != 1).last_hidden_state
+    torch.testing.assert_close(padded[:, :4], model.encoder(ids[:, :4]).last_hidden_state)
+
+
 def save_encoder(tiny_encoder, folder, kind, **settings):
     tokenizer = AutoTokenizer.from_pretrained(tiny_encoder)
     tokenizer.save_pretrained(folder)
@@ -145,7 +154,9 @@ def test_every_download_gets_the_hub_arguments(tiny_encoder, tmp_path, monkeypat
     loaded = DiffusECIForEventCausality.from_pretrained(tmp_path / "model", subfolder="nested", **hub)
     pipeline("event-causality", model=loaded)
     assert len(calls) == 6 and all(hub.items() <= call.items() for call in calls)
-    assert "secret" not in (tmp_path / "model/nested/config.json").read_text()
+    assert "secret" not in (tmp_path / "model/nested/config.json").read_text() and b"secret" not in pickle.dumps(
+        loaded
+    )
 
 
 def test_the_default_preset_is_the_bundled_models():

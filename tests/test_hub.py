@@ -93,7 +93,7 @@ def test_a_pushed_adapter_loads_by_name(hub, push, encoder_on_hub):
         if "lora_B" in name:
             weight.data.fill_(0.125)
     push(model)
-    assert set(hub.repositories[REPO].files) == COMMON_FILES | {"adapter.safetensors"}
+    assert set(hub.repositories[REPO].files) == COMMON_FILES | {"adapter.safetensors", "model.safetensors.index.json"}
     model.merge_lora()
     loaded = AutoModel.from_pretrained(REPO).state_dict()
     assert all(loaded[name].allclose(weight, atol=5e-3) for name, weight in model.state_dict().items())

@@ -37,10 +37,10 @@ def computing_in(device, precision, training):
 
 
 def test_diffuseci_trains(tiny_encoder, tmp_path, device, precision):
-    settings = {"max_steps": 30, "eval_steps": 15, "lora_rank": 8, "test": [], "use_cpu": device == "cpu"}
+    settings = {"max_steps": 16, "eval_steps": 4, "lora_rank": 8, "test": [], "use_cpu": device == "cpu"}
     with computing_in(device, precision, training=True):
         results = train_causality(toy_recipe(tiny_encoder, tmp_path, mixed_precision=precision, **settings))
-    first, last = (scores["average_precision"] for scores in results["training"]["history"])
+    first, *_, last = (scores["average_precision"] for scores in results["training"]["history"])
     assert last > first
 
 

@@ -10,6 +10,8 @@ from ..models.diffuseci.labels import FORWARD, link_probability
 from .scoring import ScoredDocument
 
 SAME_THRESHOLD = 0.5
+# Rounding would otherwise make a link certain.
+HIGHEST_SCORE = 1 - 1e-7
 
 
 def decode(scored: ScoredDocument, config: DiffusECIConfig, threshold: float) -> Document:
@@ -46,7 +48,7 @@ def _events(scored: ScoredDocument, config: DiffusECIConfig) -> list[dict[str, A
 
 
 def _relations(scored: ScoredDocument, config: DiffusECIConfig, threshold: float) -> list[dict[str, Any]]:
-    scores = link_probability(scored.logits)
+    scores = link_probability(scored.logits).clamp(max=HIGHEST_SCORE)
     linked = scores >= threshold
     pairs, backward = scored.pairs[linked.numpy()].tolist(), scored.logits[linked, FORWARD:].argmax(-1).tolist()
     relations = [

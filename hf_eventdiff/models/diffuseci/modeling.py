@@ -81,6 +81,9 @@ class DiffusECIForEventCausality(EventDiffModel):
     def __init__(self, config: DiffusECIConfig, encoder: PreTrainedModel | None = None) -> None:
         super().__init__(config)
         self.encoder = encoder if encoder is not None else AutoModel.from_config(config.encoder_config)
+        if self.encoder.config._attn_implementation is None:
+            # Nesting its config in ours cleared the choice, and without one transformers masks no padding.
+            self.encoder.set_attn_implementation(config._attn_implementation)
         if hasattr(self.encoder, "pooler"):
             self.encoder.pooler = None
         hidden_size = self.encoder.config.hidden_size
@@ -98,6 +101,11 @@ class DiffusECIForEventCausality(EventDiffModel):
         self._hub_kwargs: dict[str, Any] = {}
         self._pretrained_encoder: list[int] | None = None
         self.post_init()
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A pickled pipeline may be cached on disk, which is no place for a token.
+        hub_kwargs = {name: value for name, value in self._hub_kwargs.items() if name != "token"}
+        return super().__getstate__() | {"_hub_kwargs": hub_kwargs}
 
     def get_input_embeddings(self) -> nn.Module:
         return self.encoder.get_input_embeddings()
