@@ -1,5 +1,6 @@
 """Event logs: tables with a case, an activity and a time in each row."""
 
+import unicodedata
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 
@@ -58,7 +59,7 @@ def read_event_log(
         texts, lambda text: table.place(body.numbers[texts.index(text) % len(starts)]), day_first, table.is_typed
     )
     spellings = set(activities) - {""}
-    alike = len(spellings) - len(set(map(plain_name, spellings)))
+    alike = len(spellings) - len({plain_name(unicodedata.normalize("NFKC", name)) for name in spellings})
     notes["activities that differ from another only in case or punctuation, kept apart"] += alike
 
     cases: dict[str, list[tuple[Step, str]]] = defaultdict(list)
@@ -102,9 +103,12 @@ def _transitions(body: Body, taken: Sequence[int]) -> list[str]:
             continue
         cells = [cell.strip().lower() for cell in body.column(index)]
         values = set(cells)
-        if values & _COMPLETIONS and (index in named or values & _STARTS):
+        is_standard = index in named and "complete" in values
+        # Another column may name activities, among them "Start" and "End".
+        is_mostly_so = 2 * sum(cell in _STARTS or cell in _COMPLETIONS for cell in cells) >= len(cells)
+        if is_standard or (values & _STARTS and values & _COMPLETIONS and is_mostly_so):
             # In a column such as "status", a word like "failed" ends a step too.
-            others = values - _STARTS - _COMPLETIONS - {""} if index in named else _WAITING
+            others = values - _STARTS - _COMPLETIONS - {""} if is_standard else _WAITING
             return [_START if cell in _STARTS else _OTHER if cell in others else _END for cell in cells]
     return [_END] * len(body.rows)
 

@@ -14,6 +14,7 @@ TextColumns = str | Sequence[str] | None
 # Some scripts put no blank between words.
 _WORDS = re.compile(r"[^\W\d][\s,;:.!?'\"()-]*\s[\W_]*[^\W\d]|[\u0e00-\u0eff\u3040-\u9fff]{4}")
 _CODE = re.compile(r"\d|://|\.\w{3,4}$")
+_ENOUGH_TO_JUDGE = 200
 _NARROWEST_CUT = 20
 
 
@@ -41,7 +42,7 @@ def find_text(
 def _by_content(
     header: Sequence[str], found: list[int], sample: Sequence[Sequence[Any]], place: str, notes: Notes
 ) -> list[int]:
-    cells = {index: [str(row[index] or "").strip() for row in sample] for index in found}
+    cells = {index: [str(row[index] or "").strip()[:_ENOUGH_TO_JUDGE] for row in sample] for index in found}
     cells = {index: list(filter(None, column)) for index, column in cells.items()}
     prose = [index for index in found if 2 * sum(bool(_WORDS.search(c)) for c in cells[index]) > len(cells[index])]
     others = [index for index in found if not _are_codes(cells[index])]
@@ -57,9 +58,8 @@ def _by_content(
 
 
 def _are_codes(cells: Sequence[str]) -> bool:
-    return bool(cells) and 2 * sum(bool(_CODE.search(cell)) and not _WORDS.search(cell) for cell in cells) >= len(
-        cells
-    )
+    codes = [cell for cell in cells if _CODE.search(cell) and cell.count(" ") < 3 and not _WORDS.search(cell)]
+    return bool(cells) and 2 * len(codes) >= len(cells)
 
 
 def cut_width(rows: Iterable[Sequence[str]]) -> int | None:
