@@ -92,7 +92,8 @@ def library_read(path: Path) -> object:
         return [page.get_textpage().get_text_range() for page in pypdfium2.PdfDocument(path)]
     with path.open(encoding="utf-8", newline="") as file:
         if path.suffix == ".html":
-            return HTMLParser().feed(file.read())
+            HTMLParser().feed(file.read())
+            return None
         return list(csv.DictReader(file) if path.suffix == ".csv" else map(json.loads, file))
 
 

@@ -29,7 +29,7 @@ def ids(path, **options):
     return [document["id"] for document in read_documents(path, **options)]
 
 
-def test_a_folder_stands_for_its_reports_and_not_for_what_was_made_of_them(caplog):
+def test_a_folder_stands_for_its_reports_and_not_for_what_was_made_of_them(caplog, script):
     for name in ("in/a.txt", "in/README.md", "in/may/README.md", "in/~$a.docx", "in/model/config.json"):
         save(name, "It rained.")
     save("in/model/modeling_eventdiff.py", "")
@@ -37,6 +37,9 @@ def test_a_folder_stands_for_its_reports_and_not_for_what_was_made_of_them(caplo
         write_documents([{"id": "calm", "text": "", "events": [], "relations": []}, RESULT], f"in/links.{suffix}")
     for suffix in ("json", "jsonl", "csv", "graphml", "html"):
         write_schema(SCHEMA, f"in/schema.{suffix}")
+    save("in/causes.xlsx", script("sample_files").xlsx(dict.fromkeys(["Causes", "Reports", "Evidence"], "")))
+    save("in/causes.csv", "\ufeffcause,reports,share,quotes\n")
+    save("in/causes.json", '{"of": null, "by": null, "num_reports": 0, "reports": []}')
     assert (input_kind("in"), ids("in")) == ("documents", ["in/a.txt", "in/may/README.md"])
     assert "earlier outputs" in caplog.text and "README files left out: 1" in caplog.text
 

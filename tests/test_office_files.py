@@ -91,7 +91,7 @@ def test_a_sentence_goes_on_over_a_page_break_and_evidence_has_its_page(make):
     ]
     pages = [[(40, f"Page {n} of 4"), *body, (760, "Plant report 2024")] for n, body in enumerate(bodies, 1)]
     (document,) = read("a.pdf", make.pdf(pages))
-    text = "Findings\n\nThe line was cold.\nYears of corrosion in the pipe\ncaused a leak.\n\nPump 4 failed."
+    text = "Findings\n\nThe line was cold.\nYears of corrosion\nin the pipe\ncaused a leak.\n\nPump 4 failed."
     assert document["text"] == text
     assert [page_at(document, text.index(word)) for word in ("pipe", "caused", "Pump")] == [1, 2, 4]
     events = [{"start": text.index(word), "end": text.index(word) + 4} for word in ("corrosion", "leak")]

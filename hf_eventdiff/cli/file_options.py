@@ -65,7 +65,7 @@ def guarded_files(args: argparse.Namespace) -> Iterator[None]:
 
 
 def _refuse_to_destroy_inputs(args: argparse.Namespace) -> None:
-    inputs = []
+    inputs: list[str] = []
     for flag in _INPUT_FLAGS:
         value = getattr(args, flag, None) or []
         inputs += [value] if isinstance(value, str) else value

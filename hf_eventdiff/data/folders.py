@@ -9,6 +9,7 @@ from enum import IntEnum
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from zipfile import ZipFile
 
 from ..io.paths import find_files, is_readme
 
@@ -36,7 +37,8 @@ _STARTS = [
     (re.compile(rb'\[\n\{"data": \{"id": "'), Stage.EXPORT),
     (re.compile(rb"\xef\xbb\xbfsource,source_index,source_support,"), Stage.SUMMARY),
     (re.compile(rb'\{[^\[]*"num_graphs": \d|\{\s+"(given_events|raw_text)": \{'), Stage.SUMMARY),
-    (re.compile(rb'\{[^\[]*"reports": \[\s*\{[^\[]*"root_causes": \['), Stage.SUMMARY),
+    (re.compile(rb"\xef\xbb\xbf(cause,reports,share|id,rank,cause,phrase,chain),"), Stage.SUMMARY),
+    (re.compile(rb'\{"of": .*?, "num_reports": \d'), Stage.SUMMARY),
     (
         re.compile(
             rb'<!DOCTYPE html>\n.{0,80}<meta http-equiv="Content-Security-Policy" content="default-src \'none', re.S
@@ -76,9 +78,18 @@ def input_files(path: Path, suffixes: Collection[str], labelled: bool = False, w
     return [file for file, stage in stages.items() if stage <= latest]
 
 
+def _sheet_names(file: Path) -> list[bytes]:
+    # The reader will say what is wrong with a file, whichever of zipfile's many errors it raises.
+    with suppress(Exception), ZipFile(file) as archive, archive.open("xl/workbook.xml") as part:
+        return re.findall(rb'<sheet name="([^"]*)"', part.read(_START_BYTES))
+    return []
+
+
 def _stage(file: Path) -> Stage:
     if _EXPORTED_SPLIT.fullmatch(file.name):
         return Stage.EXPORT
+    if file.suffix.lower() == ".xlsx":
+        return Stage.SUMMARY if _sheet_names(file) == [b"Causes", b"Reports", b"Evidence"] else Stage.SOURCE
     if file.suffix.lower() not in _WRITTEN_SUFFIXES:
         return Stage.SOURCE
     # The reader will say what is wrong with a file.

@@ -47,21 +47,25 @@ def running_text(pages: Sequence[Sequence[Line]]) -> Document:
     }
 
     pieces: list[str] = []
-    spans = []
+    spans: list[dict[str, int]] = []
     length, above = 0, None
     for number, lines in enumerate(bodies, 1):
         start = length
         for index, line in enumerate(lines):
+            text = line.text
             if above is not None:
                 joint = _joint(above, line, spacing, is_new_page=index == 0)
                 if not joint and _is_one_word(above.text, line.text, words):
                     pieces[-1] = pieces[-1][:-1]
                     length -= 1
+                if not joint:
+                    # The line ends after the word instead, or all others would look too short to be wrapped.
+                    text = text.replace(" ", "\n", 1)
                 pieces.append(joint)
                 length += len(joint)
             if index == 0:
                 start = length
-            pieces.append(line.text)
+            pieces.append(text)
             length, above = length + len(line.text), line
         if lines:
             if spans:

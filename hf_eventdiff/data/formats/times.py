@@ -21,8 +21,9 @@ _ELAPSED = re.compile(r"(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 _NAMED_OFFSET = re.compile(r"(?:GMT|UTC) ?([+-]\d\d?(?::?\d\d)?)(?: \(.*\))?")
 _REGION = re.compile(r"[ \[]([A-Z][a-z]+/[A-Za-z_/-]+)\]?$")
 _AMERICAN_ZONES = {"EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "AKST": -9, "AKDT": -8}
-_ZONE_HOURS = {"WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3, "JST": 9}
-_ZONE_HOURS |= {"ACST": 9.5, "ACDT": 10.5, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13, **_AMERICAN_ZONES}
+_EUROPEAN_ZONES = {"WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "MEZ": 1, "MESZ": 2, "EET": 2, "EEST": 3}
+_EASTERN_ZONES = {"JST": 9, "ACST": 9.5, "ACDT": 10.5, "AEST": 10, "AEDT": 11, "NZST": 12, "NZDT": 13}
+_ZONE_HOURS: dict[str, float] = {**_AMERICAN_ZONES, **_EUROPEAN_ZONES, **_EASTERN_ZONES}
 _OPTIONS = "Pass --day-first or --month-first, or write dates as 2024-02-01."
 _WITH_ZONE, _WITHOUT_ZONE = "a date with a time zone", "a date without a time zone"
 
@@ -65,7 +66,7 @@ def read_times(texts: Sequence[str], place: Place, day_first: bool | None, is_ty
         day_first = _find_day_first(others, place)
     # CST is China's too, unless the file has other American zones.
     is_american = any(text.rpartition(" ")[2] in _AMERICAN_ZONES for text in others)
-    zones = _ZONE_HOURS | {"CST": -6} if is_american else _ZONE_HOURS
+    zones = {**_ZONE_HOURS, "CST": -6} if is_american else _ZONE_HOURS
     for text in others:
         try:
             times[text] = _parse(text, day_first, zones)

@@ -16,6 +16,7 @@ def read_word(path: Path) -> str:
     """The paragraphs of the body, its tables and its text boxes, with tracked changes accepted."""
     # Imported here, because most runs read no Word file.
     import docx
+    from docx.opc.exceptions import OpcError
     from lxml import etree
 
     for _ in office_xml(path):
@@ -23,7 +24,7 @@ def read_word(path: Path) -> str:
     try:
         body = docx.Document(str(path)).element.body
         etree.strip_elements(body, *_UNSEEN)
-    except (etree.LxmlError, docx.opc.exceptions.OpcError, KeyError, ValueError, AttributeError, TypeError) as error:
+    except (etree.LxmlError, OpcError, KeyError, ValueError, AttributeError, TypeError) as error:
         raise InputError(f"{path} is damaged, or is no Word document: {error}") from None
     for box in reversed(list(body.iter(_TEXT_BOX))):
         # Or it would cut in two the sentence that it is anchored in.
