@@ -5,6 +5,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 .PHONY: demo test test-install lint
 
 demo: .venv/.package
+	@$(BIN)/eventdiff causes examples/incidents.csv --by site --top 5 --format text
+	@echo
 	@$(BIN)/eventdiff causality examples/storm.txt --format text
 
 test: .venv/.tests

@@ -1,5 +1,6 @@
 """The names of `hf_eventdiff`."""
 
+from .analysis.causes import find_causes
 from .analysis.induction import induce_schema
 from .analysis.reports import schema_from_documents
 from .data.document_files import read_documents
@@ -26,6 +27,7 @@ __all__ = [
     "EventSchemaPipeline",
     "InputError",
     "__version__",
+    "find_causes",
     "induce_schema",
     "pretrained",
     "read_documents",

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from itertools import combinations
 from pathlib import Path
 
-from hf_eventdiff.analysis.event_types import lemma_of, type_events, words_of
+from hf_eventdiff.analysis.event_types import type_events
 from hf_eventdiff.analysis.trigger_vectors import SentenceEmbedder
+from hf_eventdiff.analysis.wordings import lemma_of, words_of
 from hf_eventdiff.data.corpora.event_story_line import DEVELOPMENT_TOPICS, TEXT_FOLDER
 from hf_eventdiff.data.formats.cat_xml import parse_cat
 from hf_eventdiff.io.writing import write_json

@@ -3,11 +3,14 @@
 import json
 import random
 import sys
+import time
 import zlib
 
 import numpy as np
 import pytest
+import torch
 from test_render_page import browser  # noqa: F401
+from toy_incidents import incident, workshop
 from transformers import pipeline
 
 from hf_eventdiff.cli import app
@@ -39,61 +42,115 @@ def page(browser, toy_run):  # noqa: F811
 def download(page, name):
     with page.expect_download() as started:
         # By keyboard: Chromium sends a click that comes in the same instant as a scroll to the frame above.
-        page.get_by_role("button", name=f"Download {name}").press("Enter")
-    return started.value.suggested_filename, json.loads(started.value.path().read_bytes())
+        page.get_by_role("button", name=f"Download {name}", exact=True).press("Enter")
+    return started.value.suggested_filename, started.value.path().read_bytes()
+
+
+def open_tab(page, name, files=None, **settings):
+    """The tab's panel, with `files` as its only uploads and its text boxes filled in."""
+    page.get_by_role("tab", name=name, exact=True).click()
+    panel = page.get_by_role("tabpanel").filter(visible=True)
+    panel.get_by_label("Link threshold").wait_for()
+    if panel.locator(".file-preview").count():
+        panel.get_by_role("button", name="Clear").first.click()
+        expect(panel.locator(".file-preview")).to_have_count(0)
+    if files:
+        uploads = [{"name": name, "mimeType": "text/plain", "buffer": text.encode()} for name, text in files.items()]
+        panel.locator("input[type=file]").first.set_input_files(uploads)
+        panel.locator(".file-preview").wait_for()
+    for label, value in settings.items():
+        panel.get_by_label(label.replace("_", " "), exact=True).fill(value)
+    return panel
+
+
+def json_lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def test_reports_to_causes(page):
+    files = {"links.jsonl": json_lines(workshop()), "nothing.txt": ""}
+    panel = open_tab(page, "Causes", files, Split_by="site", Outcome="fire")
+    panel.get_by_role("button", name="Find causes").click()
+    frame = panel.frame_locator("iframe[title='Causes']")
+    frame.locator(".chart .bar").first.click()
+    assert frame.locator("h1").text_content() == "What leads to “fire”"
+    assert frame.locator(".chart .count").first.text_content().endswith(" of 5")
+    assert frame.locator(".split .name").all_text_contents() == ["North", "South"]
+    assert panel.locator("p[role=status]").text_content() == "Left out as empty: nothing.txt."
+    name, content = download(page, "XLSX")
+    assert (name, content[:2]) == ("causes.xlsx", b"PK")
 
 
 def test_text_to_links(page):
     text = "The storm caused a flood. </iframe><b>x</b> ${1+1} {{value}} &lt;"
-    page.get_by_role("tab", name="Causal links").click()
-    page.get_by_label("Text", exact=True).fill(text)
-    page.get_by_role("button", name="Find links").click()
+    panel = open_tab(page, "Causal links")
+    panel.get_by_label("Text", exact=True).fill(text)
+    panel.get_by_role("button", name="Find links").click()
     frame = page.frame_locator("iframe[title='Causal links'][sandbox='allow-scripts']")
     frame.locator("button", has_text="storm → flood").click()
     assert frame.locator(".text").text_content() == text
     assert frame.locator("mark.effect").text_content() == "flood"
-    name, (document,) = download(page, "JSON")
-    assert (name, document["text"]) == ("links.json", text)
+    name, content = download(page, "JSON")
+    assert (name, json.loads(content)[0]["text"]) == ("links.json", text)
 
-    page.get_by_label("Text", exact=True).fill(" ")
-    page.get_by_role("button", name="Find links").click()
-    page.get_by_text("Paste some text first.").wait_for()
-    expect(page.get_by_role("button", name="Download JSON")).to_be_hidden()
-
-
-def find_schema(page, files):
-    page.get_by_role("tab", name="Schema").click()
-    if page.locator(".file-preview").count():
-        page.get_by_role("button", name="Clear").click()
-    uploads = [{"name": name, "mimeType": "text/plain", "buffer": text.encode()} for name, text in files.items()]
-    page.locator("input[type=file]").set_input_files(uploads)
-    page.locator(".file-preview").wait_for()
-    page.get_by_role("button", name="Find schema").click()
+    panel.get_by_label("Text", exact=True).fill(" ")
+    panel.get_by_role("button", name="Find links").click()
+    page.get_by_text("Paste some text first").wait_for()
+    expect(page.get_by_role("button", name="Download JSON", exact=True)).to_be_hidden()
 
 
-def test_reports_to_schema(page):
+def test_downloads_follow_the_slider_and_keep_the_files_name(page):
+    report = incident("a", "[*rain|rain] [*flood|flood] [*delay|delay]", [(0, 1, 0.5699), (1, 2, 0.56)])
+    panel = open_tab(page, "Causal links", {"saved.jsonl": json_lines([report])})
+    panel.get_by_role("button", name="Find links").click()
+    links = panel.frame_locator("iframe").locator(".links button")
+    expect(links).to_have_count(2, timeout=60_000)
+    panel.get_by_role("slider").press("ArrowRight")
+    expect(links).to_have_text(["rain → flood 0.57"], timeout=60_000)
+    saved = json.loads(download(page, "JSONL")[1])
+    assert (saved["file"], len(saved["relations"])) == ("saved.jsonl", 1)
+
+
+def test_a_table_to_a_schema(page):
     effects = random.Random(0).choices(["delay", "crash"], k=8)
-    files = {
-        f"report {number}.txt": f"The storm caused a flood. The flood caused a {effect}."
-        for number, effect in enumerate(effects)
-    }
-    find_schema(page, files)
+    rows = [f"r{n},The storm caused a flood. The flood caused a {effect}." for n, effect in enumerate(effects)]
+    panel = open_tab(page, "Schema", {"table.csv": "\n".join(["id,tale", *rows])})
+    panel.get_by_role("button", name="Find schema").click()
+    assert "“Text column”" in panel.locator("p[role=alert]").text_content()
+    panel.get_by_label("Text column").fill("tale")
+    panel.get_by_role("button", name="Find schema").click()
     frame = page.frame_locator("iframe[title='Event schema']")
     frame.locator(".node", has_text="storm").first.click()
-    assert sorted(frame.locator("figcaption:visible").all_text_contents()) == list(files)
-    name, record = download(page, "JSON")
-    assert name == "schema.json" and {"storm", "flood"} <= {event["type"] for event in record["events"]}
+    assert sorted(frame.locator("figcaption:visible").all_text_contents()) == [f"r{n}" for n in range(8)]
+    assert "from 8 reports" in frame.locator("h2").text_content()
+    name, content = download(page, "JSON")
+    assert name == "schema.json" and {"storm", "flood"} <= {event["type"] for event in json.loads(content)["events"]}
 
 
-def test_a_bad_file_is_a_plain_message(page):
+def test_a_double_click_starts_one_job_and_stop_ends_it(page, monkeypatch):
+    started = []
+
+    def endless(documents, **options):
+        started.append(options["threshold"])
+        for _ in range(600):
+            torch.nn.Identity()(time.sleep(0.1))
+        raise AssertionError("The job was not stopped.")
+
+    monkeypatch.setattr("hf_eventdiff.cli.app_interface.schema_from_documents", endless)
+    panel = open_tab(page, "Schema", {"a.txt": "A storm."}, Link_threshold="0.8", Text_column="")
+    panel.get_by_role("button", name="Find schema").evaluate("button => { button.click(); button.click(); }")
+    panel.get_by_role("button", name="Stop").click()
+    panel.get_by_text("Stopped.").wait_for()
+
+    # The queue keeps its order, so a second job would have run before this one.
     record = {"text": "Fine.", "events": [{"start": 0, "end": 4, "text": "<b>bold</b>"}]}
-    find_schema(page, {"bad.jsonl": json.dumps(record)})
-    message = page.locator("p[role=alert]:visible").text_content()
-    assert message.startswith("bad.jsonl, line 1") and "<b>bold</b>" in message
+    open_tab(page, "Schema", {"bad.jsonl": json.dumps(record)}).get_by_role("button", name="Find schema").click()
+    message = panel.locator("p[role=alert]").text_content()
+    assert started == [0.8] and message.startswith("bad.jsonl, line 1") and "<b>bold</b>" in message
 
 
 def test_uploads_of_one_name_stay_apart(tmp_path):
-    from hf_eventdiff.cli.app_interface import read_uploads
+    from hf_eventdiff.cli.app_jobs import read_uploads
 
     files = {"a/r.txt": "One.", "b/r.txt": "Two.", "c/more.jsonl": '{"text": "Three."}\n{"id": 7, "text": "Four."}'}
     for name, text in files.items():

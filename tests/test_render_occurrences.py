@@ -174,7 +174,7 @@ def test_a_users_own_fields_of_these_names_change_nothing(write, suffix):
 
 
 def test_a_schemas_evidence_marks_phrases():
-    graphs = event_graphs([seizure()], embedder=lambda words: np.eye(len(words)))
+    graphs = event_graphs([seizure()], embedder=lambda words: np.eye(64)[[len(word) for word in words]])
     schema = nx.convert_node_labels_to_integers(graphs[0])
     attach_evidence(schema, graphs)
     page = schema_html(schema)

@@ -1,1 +1,1 @@
-"""What an analyst asks of a collection: event types, graphs from documents, and their schema."""
+"""What an analyst asks of a collection: its causes, event types, graphs from documents, and their schema."""

@@ -7,36 +7,38 @@ from typing import Any
 
 import networkx as nx
 
-from ..data.documents import Document, phrase_of, spans_of
+from ..data.documents import Document, has_same
 from ..data.graphs import break_cycles
-from ..data.limits import LINKS
-from ..data.sentences import sentence_indices, sentences_of
-from .event_types import type_events, words_of
+from .event_types import DEFAULT_TYPE_DISTANCE, TypeList, type_events
+from .linked_events import linked_events
+from .own_types import name_groups
+from .taxonomy import Taxonomy
+from .trigger_vectors import Embedder, TextVectors
+from .wordings import words_of
 
 logger = logging.getLogger(__name__)
 
-# The tagger sometimes marks these as events, but they only say that two other events are linked.
-# Only forms that cannot be nouns: a spark, or lead, may well be a cause.
-CONNECTIVES = {
-    *("cause", "causes", "caused", "causing", "led", "led to", "leading", "leading to", "resulted", "resulted in"),
-    *("resulting", "triggered", "triggering", "sparked", "sparking", "prompted", "prompting", "due", "because"),
-}
-SENTENCE_REACH = 300  # Characters kept on each side of a trigger.
 WORDS_PER_TYPE = 12
 
 
-def event_graphs(documents: Sequence[Document], language: str = "en", **typing: Any) -> list[nx.DiGraph]:
+def event_graphs(
+    documents: Sequence[Document],
+    language: str = "en",
+    types: TypeList | None = None,
+    embedder: Embedder | str | None = None,
+    distance: float = DEFAULT_TYPE_DISTANCE,
+) -> list[nx.DiGraph]:
     """One DAG for each document, whose events and edges carry `evidence`. It is empty if the document has no links.
 
-    A document's mentions of one type become one event. Events without a link are left out, and cycles lose their
-    weakest links. `typing` holds the arguments of `type_events`.
+    Each occurrence is one event. In a document without `same`, the mentions of one type are. Events without a link
+    are left out, and cycles lose their weakest links.
     """
-    linked = [_linked_mentions(document, language) for document in documents]
-    places = [place for graph in linked for _, place in graph.nodes(data="place")]
-    kinds = iter(type_events([place["text"] for place in places], language=language, **typing))
+    linked = [linked_events(document, language) for document in documents]
+    nodes = [fields for graph in linked for _, fields in graph.nodes(data=True)]
+    kinds = iter(_types_of(nodes, types, embedder, distance, language))
     graphs, cut = [], 0
-    for document, mentions in zip(documents, linked, strict=True):
-        graph = _merged(mentions, {node: next(kinds) for node in mentions}, document["id"])
+    for document, events in zip(documents, linked, strict=True):
+        graph = _typed(events, {node: next(kinds) for node in events}, document)
         cut += break_cycles(graph, f"document {document['id']!r}")
         graph.remove_nodes_from(list(nx.isolates(graph)))
         graphs.append(graph)
@@ -49,10 +51,11 @@ def attach_evidence(schema: nx.DiGraph, graphs: Sequence[nx.DiGraph]) -> None:
     """Give each event and edge of a schema the evidence of its types in `graphs`, the strongest links first."""
     found: dict[tuple[str, ...], list[dict[str, Any]]] = defaultdict(list)
     for graph in graphs:
-        for kind, evidence in graph.nodes(data="evidence"):
-            found[kind,] += evidence
+        kinds = dict(graph.nodes(data="type"))
+        for node, evidence in graph.nodes(data="evidence"):
+            found[kinds[node],] += evidence
         for source, target, evidence in graph.edges(data="evidence"):
-            found[source, target] += evidence
+            found[kinds[source], kinds[target]] += evidence
     for _, event in schema.nodes(data=True):
         event["evidence"] = found[event["type"],]
         spellings = Counter(words_of(place["text"]) for place in event["evidence"])
@@ -62,65 +65,47 @@ def attach_evidence(schema: nx.DiGraph, graphs: Sequence[nx.DiGraph]) -> None:
         edge["evidence"] = sorted(evidence, key=lambda link: -link["score"])
 
 
-def places_of(document: Document, language: str = "en") -> list[dict[str, Any]]:
-    """The evidence for each event of a document: where it and its phrase are, and the sentence around it."""
-    text, events, sentences = document["text"], spans_of(document["events"]), sentences_of(document, language)
-    places = []
-    for event, home in zip(document["events"], sentence_indices(sentences, events), strict=True):
-        start, end = event["start"], event["end"]
-        first = min(start, max(sentences[home][0], start - SENTENCE_REACH))
-        last = max(end, min(sentences[home][1], end + SENTENCE_REACH))
-        place = {"document": document["id"], "start": start, "end": end, "text": text[start:end]}
-        phrase = phrase_of(event)
-        if phrase:
-            place["phrase"] = {"start": phrase[0], "end": phrase[1], "text": text[phrase[0] : phrase[1]]}
-            first, last = min(first, phrase[0]), max(last, phrase[1])
-        places.append(place | {"sentence": text[first:last], "sentence_start": first})
-    return places
-
-
-def _linked_mentions(document: Document, language: str) -> nx.DiGraph:
-    places, graph = places_of(document, language), nx.DiGraph()
-    for link in document["relations"]:
-        if link.get("directed", True):
-            graph.add_edge(link["cause"], link["effect"], score=link.get("score", 1.0))
-    bridges = 0
-    for node in list(graph):
-        words = words_of(places[node]["text"])
-        if not words or (language == "en" and words in CONNECTIVES):
-            bridges += len(graph.pred[node]) * len(graph.succ[node])
-            LINKS.check(bridges, f"document {document['id']!r}", 'links through words like "caused"', at_least=True)
-            for cause, _, first in graph.in_edges(node, data="score"):
-                for _, effect, second in graph.out_edges(node, data="score"):
-                    if cause != effect and not graph.has_edge(cause, effect):
-                        graph.add_edge(cause, effect, score=min(first, second))
-            graph.remove_node(node)
-    nx.set_node_attributes(graph, {node: places[node] for node in graph}, "place")
-    return graph
+def _types_of(
+    nodes: Sequence[dict[str, Any]],
+    types: TypeList | None,
+    embedder: Embedder | str | None,
+    distance: float,
+    language: str,
+) -> Sequence[str | None]:
+    if not any("phrase" in node["place"] for node in nodes):
+        return type_events([node["place"]["text"] for node in nodes], types, embedder, distance, language)
+    wordings, vectors = [node["wording"] for node in nodes], TextVectors(embedder)
+    if types is None:
+        return name_groups(wordings, vectors, distance)
+    kinds = Taxonomy(types, vectors).match(wordings)
+    unmatched = Counter(wording.gist for wording, kind in zip(wordings, kinds, strict=True) if kind is None)
+    if unmatched:
+        examples = [gist for gist, _ in unmatched.most_common(8)]
+        logger.warning("%d events match no type and are left out, such as %s.", unmatched.total(), examples)
+    return kinds
 
 
 def _trigger(place: dict[str, Any]) -> dict[str, Any]:
-    return {key: place[key] for key in ("start", "end", "text", "phrase") if key in place}
+    return {key: place[key] for key in ("start", "end", "text", "phrase", "page") if key in place}
 
 
-def _merged(mentions: nx.DiGraph, kinds: dict[int, str | None], name: Any) -> nx.DiGraph:
-    graph, places = nx.DiGraph(id=name), dict(mentions.nodes(data="place"))
-    for node in sorted(mentions):
-        if kinds[node] is not None:
-            graph.add_node(kinds[node], type=kinds[node])
-            graph.nodes[kinds[node]].setdefault("evidence", []).append(places[node])
-    for cause, effect, score in mentions.edges(data="score"):
-        ends = kinds[cause], kinds[effect]
-        if None in ends or ends[0] == ends[1]:
+def _typed(events: nx.DiGraph, kinds: dict[int, str | None], document: Document) -> nx.DiGraph:
+    graph, keeps_apart = nx.DiGraph(id=document["id"]), has_same(document)
+    keys = {node: node if keeps_apart else kind for node, kind in sorted(kinds.items()) if kind is not None}
+    for node, key in keys.items():
+        graph.add_node(key, type=kinds[node])
+        graph.nodes[key].setdefault("evidence", []).extend(events.nodes[node]["places"])
+    for cause, effect, link in events.edges(data=True):
+        if cause not in keys or effect not in keys or keys[cause] == keys[effect]:
             continue
-        graph.add_edge(*ends)
-        edge, pair = graph.edges[ends], {"cause": places[cause], "effect": places[effect]}
-        edge["score"] = max(score, edge.get("score", 0))
+        graph.add_edge(keys[cause], keys[effect])
+        edge, pair = graph.edges[keys[cause], keys[effect]], {role: link[role] for role in ("cause", "effect")}
+        edge["score"] = max(link["score"], edge.get("score", 0))
         sentences = sorted({(place["sentence_start"], place["sentence"]) for place in pair.values()})
         edge.setdefault("evidence", []).append(
             {
-                "document": name,
-                "score": score,
+                "document": document["id"],
+                "score": link["score"],
                 **{role: _trigger(place) for role, place in pair.items()},
                 "sentences": [{"start": start, "text": text} for start, text in sentences],
             }

@@ -1,4 +1,4 @@
-"""Types for events: by clustering their triggers, or from a user's own list."""
+"""A user's list of types, and types for events that have only a trigger word."""
 
 import logging
 import os
@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..data.sentences import encodable
-from ..data.words import plain_form
 from ..errors import InputError
 from ..io.yaml_files import read_yaml
-from .trigger_vectors import Embedder, SentenceEmbedder
+from .trigger_vectors import Embedder, load_embedder, unit
+from .wordings import lemma_of, words_of
 
 logger = logging.getLogger(__name__)
 
@@ -23,20 +22,6 @@ DEFAULT_TYPE_DISTANCE = 0.4
 MOST_CLUSTERED = 4000
 # A word is never as like a whole description as it is like a synonym.
 LEAST_LIKENESS_TO_EXAMPLE, LEAST_LIKENESS_TO_DESCRIPTION = 0.5, 0.35
-
-
-def words_of(trigger: str) -> str:
-    return " ".join(plain_form(encodable(trigger)).lower().split())
-
-
-def lemma_of(words: str, language: str = "en") -> str:
-    """The dictionary form of each word. In a language that the lemmatiser lacks, the words themselves."""
-    import simplemma
-
-    try:
-        return " ".join(simplemma.lemmatize(word, lang=language) for word in words.split()).lower()
-    except ValueError:
-        return words
 
 
 def type_events(
@@ -54,17 +39,16 @@ def type_events(
         embedder: A sentence encoder's name, or a function from texts to vectors.
         distance: The largest mean cosine distance at which clusters merge.
     """
-    if not 0 <= distance <= 2:
-        raise InputError(f"The type distance must be between 0 and 2, got {distance}.")
-    prototypes = None if types is None else _prototypes(types, "types")
+    check_typing(types, distance)
+    prototypes = None if types is None else prototypes_of(types)
     if not triggers:
         return []
-    embed = embedder if callable(embedder) else SentenceEmbedder(embedder)
+    embed = load_embedder(embedder)
     mentions = [words_of(trigger) for trigger in triggers]
     forms = {words: lemma_of(words, language) for words in set(mentions)}
     lemmas = [forms[words] for words in mentions]
     distinct = [lemma for lemma, _ in Counter(lemmas).most_common()]
-    vectors = _unit(embed(distinct))
+    vectors = unit(embed(distinct))
 
     if prototypes is not None:
         matched = dict(zip(distinct, _match(vectors, prototypes, embed, language), strict=True))
@@ -79,19 +63,31 @@ def type_events(
     return [names[cluster[lemma]] for lemma in lemmas]
 
 
+def check_typing(types: TypeList | None, distance: float) -> None:
+    if not 0 <= distance <= 2:
+        raise InputError(f"The type distance must be between 0 and 2, got {distance}.")
+    if types is not None:
+        prototypes_of(types)
+
+
 def read_types(path: str | os.PathLike) -> TypeList:
     """A type list from YAML or JSON."""
     types = read_yaml(path, strings_only=True)  # A type may be called No or 1.
-    _prototypes(types, str(path))
+    prototypes_of(types, str(path))
     return types
 
 
-def _prototypes(types: Any, place: str) -> list[tuple[str, str, float]]:
+def prototypes_of(types: Any, place: str = "types") -> list[tuple[str, str, float]]:
     """Each type's name, a text that stands for it, and how like that text a trigger must be."""
     expected = f"{place}: expected a list of names, or `name: description` or `name: [word, ...]` for each type"
+    if not types:
+        raise InputError(
+            f"{place} holds no types. Write one on each line, such as `Corrosion: [rust, pitting]`, or give no types "
+            "to have them named for you."
+        )
     if isinstance(types, list | tuple) and all(isinstance(name, str) for name in types):
         types = dict.fromkeys(types)
-    if not isinstance(types, Mapping) or not types:
+    if not isinstance(types, Mapping):
         raise InputError(f"{expected}, got {types!r:.80}.")
     prototypes = []
     for name, meaning in types.items():
@@ -111,7 +107,7 @@ def _match(
     vectors: np.ndarray, prototypes: list[tuple[str, str, float]], embed: Embedder, language: str
 ) -> list[str | None]:
     texts = [lemma_of(text.lower(), language) if len(text.split()) <= 2 else text for _, text, _ in prototypes]
-    margins = vectors @ _unit(embed(texts)).T - np.array([least for *_, least in prototypes])
+    margins = vectors @ unit(embed(texts)).T - np.array([least for *_, least in prototypes])
     return [prototypes[row.argmax()][0] if row.max() >= 0 else None for row in margins]
 
 
@@ -124,7 +120,3 @@ def _cluster(vectors: np.ndarray, distance: float) -> list[int]:
         likeness = common @ vector
         labels.append(labels[likeness.argmax()] if 1 - likeness.max() <= distance else len(labels) + 1)
     return labels
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)

@@ -1,26 +1,28 @@
-"""Vectors for triggers, from a pretrained sentence encoder."""
+"""Vectors for triggers, phrases and sentences, from a pretrained sentence encoder."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
-import torch
+from tqdm.auto import tqdm
 
-from ..models.encoders import load_encoder, load_encoder_tokenizer
+from .minilm import NAME, REVISION, MiniLM
 
 Embedder = Callable[[Sequence[str]], np.ndarray]
 
-DEFAULT_EMBEDDER = ("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
 BATCH_SIZE = 64
+TEXTS_PER_STEP = 512
 
 
 class SentenceEmbedder:
-    """Mean pooling over a sentence-transformers model, on the Hub or in a folder."""
+    """Mean pooling over any sentence-transformers model, on the Hub or in a folder."""
 
     def __init__(self, name: str | None = None) -> None:
-        source = (name, None) if name else DEFAULT_EMBEDDER
-        self.encoder, self.tokenizer = load_encoder(*source).eval(), load_encoder_tokenizer(*source)
+        from ..models.encoders import load_encoder, load_encoder_tokenizer
 
-    @torch.no_grad()
+        source = (name, None) if name else (NAME, REVISION)
+        self.encoder = load_encoder(*source).eval().requires_grad_(False)
+        self.tokenizer = load_encoder_tokenizer(*source)
+
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         order = np.argsort([len(text) for text in texts])
         vectors = np.zeros((len(texts), self.encoder.config.hidden_size))
@@ -30,3 +32,29 @@ class SentenceEmbedder:
             mask = batch["attention_mask"][..., None]
             vectors[rows] = ((self.encoder(**batch).last_hidden_state * mask).sum(1) / mask.sum(1)).numpy()
         return vectors
+
+
+def load_embedder(embedder: Embedder | str | None) -> Embedder:
+    """The function that an `embedder` argument stands for."""
+    if callable(embedder):
+        return embedder
+    return SentenceEmbedder(embedder) if embedder else MiniLM()
+
+
+class TextVectors:
+    """Unit vectors from an embedder, which sees each text once."""
+
+    def __init__(self, embedder: Embedder | str | None = None) -> None:
+        self._embed = load_embedder(embedder)
+        self._known: dict[str, np.ndarray] = {}
+
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        new = [text for text in dict.fromkeys(texts) if text not in self._known]
+        for start in tqdm(range(0, len(new), TEXTS_PER_STEP), "Comparing", leave=False, delay=2, disable=None):
+            some = new[start : start + TEXTS_PER_STEP]
+            self._known.update(zip(some, unit(self._embed(some)).astype(np.float32), strict=True))
+        return np.array([self._known[text] for text in texts])
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(min=1e-12)

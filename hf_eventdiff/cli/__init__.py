@@ -9,13 +9,14 @@ from ..version import __version__
 
 # Each command is the module of its name. Only the one that runs is imported, because most of them import torch.
 COMMANDS = {
+    "causes": "Find each report's root causes, and rank the causes that recur.",
     "causality": "Find the events in text and the causal links between them.",
     "schema": "Find the schema that documents, event graphs or the cases of an event log share.",
     "train": "Fine-tune a causality model on your own labelled files.",
     "evaluate": "Score a causality model on labelled files or on a corpus.",
     "export-dataset": "Write corpora or your own files as Parquet with a card, for datasets.load_dataset.",
     "publish": "Turn a bundled or trained model into a Hub repository with a card.",
-    "app": "Find causal links and schemas in a web app on this computer.",
+    "app": "Find causes, causal links and schemas in a web app on this computer.",
 }
 
 

@@ -1,4 +1,4 @@
-"""Find causal links and schemas in a web app on this computer."""
+"""Find causes, causal links and schemas in a web app on this computer."""
 
 import argparse
 from types import ModuleType
@@ -41,13 +41,13 @@ def run(args: argparse.Namespace) -> None:
     app.block_thread()
 
 
-def build_app(pipe: EventCausalityPipeline, **schema_options: Any) -> "gradio.Blocks":
-    """The app, ready for `launch()`. `schema_options` go to `schema_from_documents`.
+def build_app(pipe: EventCausalityPipeline, **options: Any) -> "gradio.Blocks":
+    """The app, ready for `launch()`. `options` go to `schema_from_documents`, and if they fit, to `find_causes`.
 
     Example:
         >>> build_app(pipeline("event-causality")).launch()
     """
-    return _load_interface().interface(pipe, schema_options)
+    return _load_interface().interface(pipe, options)
 
 
 def _load_interface() -> ModuleType:

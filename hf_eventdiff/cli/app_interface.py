@@ -1,106 +1,135 @@
-"""The web app's two tabs. Only `app.py` imports this module, because it needs Gradio."""
+"""The web app's three tabs. Only `app.py` imports this module, because it needs Gradio."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any
 
 import gradio as gr
 
+from ..analysis.causes import find_causes
+from ..analysis.event_types import read_types
+from ..analysis.reading import add_links
 from ..analysis.reports import schema_from_documents
-from ..data.document_files import read_documents
+from ..analysis.trigger_vectors import Embedder, load_embedder
 from ..data.documents import Document
 from ..errors import InputError
 from ..pipelines import EventCausalityPipeline
-from ..render import document_notebook_html, schema_notebook_html, write_documents, write_schema
-from ..render.text import markup
+from .app_jobs import Result, causes_result, links_result, read_uploads, schema_result, stoppable_embedder
+from .app_tab import JobPane
 
-DOWNLOADS = {"HTML": ".html", "JSON": ".json", "CSV": ".csv", "GraphML": ".graphml", "SVG": ".svg"}
+GRAPH_DOWNLOADS = {"HTML": ".html", "JSON": ".json", "CSV": ".csv", "GraphML": ".graphml", "SVG": ".svg"}
+CAUSES_DOWNLOADS = {"HTML": ".html", "XLSX": ".xlsx", "CSV": ".csv", "reports as CSV": ".reports.csv", "JSON": ".json"}
+DATE_ORDERS = {"As the dates show": None, "Day first": True, "Month first": False}
 EXAMPLE = (
     "Heavy rain caused a landslide on the coast road. The landslide damaged a power line, "
     "and the outage forced the evacuation of a hospital."
 )
 CACHE_SECONDS = 3600
-# A job returns its page, and a function that writes its result to a path.
-Job = Callable[[], tuple[str, Callable[[Path], None]]]
-Updates = Iterator[list[Any]]
+SHARED_OPTIONS = {"types", "type_distance", "threshold", "language"}
+Settings = dict[str, Any]
 
 
-def interface(pipe: EventCausalityPipeline, schema_options: Mapping[str, Any]) -> gr.Blocks:
-    def find_links(text: str | None) -> Updates:
-        def job() -> tuple[str, Callable[[Path], None]]:
-            if not text or not text.strip():
-                raise InputError("Paste some text first.")
-            document = pipe(text)
-            return document_notebook_html(document, 700), partial(write_documents, document)
+class Jobs:
+    """Each tab's work, from the values of its controls."""
 
-        yield from _present(job, "links")
+    def __init__(self, pipe: EventCausalityPipeline, options: Mapping[str, Any]) -> None:
+        self.pipe, self.options = pipe, options
 
-    # Gradio finds the progress bar by this default, and feeds it from the package's own bars.
-    def find_schema(uploads: list[str] | None, progress: gr.Progress = gr.Progress(track_tqdm=True)) -> Updates:  # noqa: B008
-        def job() -> tuple[str, Callable[[Path], None]]:
-            if not uploads:
-                raise InputError("Upload some reports first.")
-            progress(0, "Reading")
-            schema = schema_from_documents(read_uploads(uploads), pipe=pipe, **schema_options)
-            return schema_notebook_html(schema, 700), partial(write_schema, schema)
+    @cached_property
+    def embedder(self) -> Embedder:
+        return load_embedder(self.options.get("embedder"))
 
-        yield from _present(job, "schema")
+    def causes(self, settings: Settings, check: Callable[[], None]) -> Result:
+        shared = {name: self.options[name] for name in self.options.keys() & SHARED_OPTIONS}
+        question = {name: (settings[name] or "").strip() or None for name in ("of", "by")}
+        options = shared | question | self._typing(settings, check)
+        causes = find_causes(_reports(settings), day_first=DATE_ORDERS[settings["date_order"]], **options)
+        return causes_result(causes)
 
+    def links(self, settings: Settings, check: Callable[[], None]) -> Result:
+        if settings["uploads"]:
+            documents = _reports(settings)
+        elif (settings["text"] or "").strip():
+            documents = [{"text": settings["text"]}]
+        else:
+            raise InputError("Paste some text first, or upload reports.")
+        add_links(documents, self.pipe, _threshold(settings), self.options.get("language"))
+        return links_result(documents)
+
+    def schema(self, settings: Settings, check: Callable[[], None]) -> Result:
+        options = {**self.options, **self._typing(settings, check)}
+        return schema_result(schema_from_documents(_reports(settings), **options))
+
+    def _typing(self, settings: Settings, check: Callable[[], None]) -> Settings:
+        options: Settings = {"pipe": self.pipe, "embedder": stoppable_embedder(self.embedder, check)}
+        if settings["types"]:
+            options["types"] = read_types(settings["types"])
+        if _threshold(settings) is not None:
+            options["threshold"] = _threshold(settings)
+        return options
+
+
+def interface(pipe: EventCausalityPipeline, options: Mapping[str, Any]) -> gr.Blocks:
+    jobs = Jobs(pipe, options)
     with gr.Blocks(
         title="eventdiff", analytics_enabled=False, fill_width=True, delete_cache=(CACHE_SECONDS, CACHE_SECONDS)
     ) as app:
-        gr.Markdown("## eventdiff\nFind the causal links in a text, or the schema that several reports share.")
+        gr.Markdown("## eventdiff\nFind why each incident happened, and what keeps causing them.")
+        with gr.Tab("Causes"):
+            controls: dict[str, Any] = _upload_controls(with_types=True)
+            with gr.Row():
+                controls["of"] = gr.Textbox(label="Outcome", placeholder="Optional, such as: the pump failed")
+                controls["by"] = gr.Textbox(label="Split by", placeholder="A column, such as site or date:year")
+                controls["date_order"] = gr.Dropdown(list(DATE_ORDERS), label="Date order")
+            controls |= _reading_controls()
+            JobPane(jobs.causes, controls, "Find causes", "Causes", _named("causes", CAUSES_DOWNLOADS))
         with gr.Tab("Causal links"):
-            _add_job(gr.Textbox(EXAMPLE, label="Text", lines=4, max_lines=12), "Find links", find_links)
+            controls = {"text": gr.Textbox(EXAMPLE, label="Text", lines=3)}
+            gr.Markdown("Or upload reports, which are read instead.")
+            controls |= _upload_controls(with_types=False) | _reading_controls()
+            downloads = _named("links", GRAPH_DOWNLOADS | {"JSONL": ".jsonl"})
+            JobPane(jobs.links, controls, "Find links", "Causal links", downloads)
         with gr.Tab("Schema"):
-            # No `file_types`: Gradio would refuse a file in a toast, which reads the file's name as HTML.
-            reports = gr.File(
-                label="Reports on one kind of incident: .txt, .md, .jsonl", file_count="multiple", height=180
-            )
-            _add_job(reports, "Find schema", find_schema)
+            controls = _upload_controls(with_types=True) | _reading_controls()
+            JobPane(jobs.schema, controls, "Find schema", "Event schema", _named("schema", GRAPH_DOWNLOADS), "support")
     return app
 
 
-def read_uploads(uploads: Sequence[str]) -> list[Document]:
-    """The documents of uploaded files. Ids and messages have the files' own names, not Gradio's temporary paths."""
-    documents = []
-    seen: Counter[str] = Counter()
-    for path in map(Path, uploads):
-        seen[path.name] += 1
-        name = path.name if seen[path.name] == 1 else f"{path.name} ({seen[path.name]})"
-        try:
-            for document in read_documents([path]):
-                if isinstance(document["id"], str):
-                    document["id"] = document["id"].replace(str(path), name)
-                documents.append(document)
-        except InputError as error:
-            raise InputError(str(error).replace(str(path), name)) from None
-    return documents
-
-
-def _add_job(source: gr.components.Component, label: str, run: Callable[..., Updates]) -> None:
-    start = gr.Button(label, variant="primary")
-    page = gr.HTML(min_height=90, padding=False)
+def _upload_controls(with_types: bool) -> dict[str, Any]:
+    # No `file_types`: Gradio would refuse a file in a toast, which reads the file's name as HTML.
     with gr.Row():
-        downloads = [gr.DownloadButton(f"Download {name}", size="sm", visible=False) for name in DOWNLOADS]
-    # One queue for both tabs, since they share the model and the random state.
-    start.click(run, source, [page, *downloads], show_progress_on=page, concurrency_id="model")
+        label = "Reports or saved links: tables, texts, PDF, Word, JSON"
+        controls = {"uploads": gr.File(label=label, file_count="multiple", height=150, scale=2)}
+        if with_types:
+            controls["types"] = gr.File(label="Your own types, as YAML or JSON (optional)", height=150)
+    return controls
 
 
-def _present(job: Job, stem: str) -> Updates:
-    """The page and the downloads, or a message and none. A generator, so that Gradio copies the files in time."""
-    with TemporaryDirectory() as folder:
-        paths = [Path(folder, stem + suffix) for suffix in DOWNLOADS.values()]
-        try:
-            page, write = job()
-            for path in paths:
-                write(path)
-        except InputError as error:
-            # Not `gr.Error`, whose toast reads the message as HTML and then fades.
-            message = f'<p role="alert" style="color: var(--error-text-color)">{markup(str(error))}</p>'
-            yield [message, *(gr.update(value=None, visible=False) for _ in paths)]
-        else:
-            yield [page, *(gr.update(value=str(path), visible=True) for path in paths)]
+def _reading_controls() -> dict[str, Any]:
+    with gr.Row():
+        return {
+            "text_column": gr.Textbox(label="Text column", placeholder="Guessed. Join several with +"),
+            "id_column": gr.Textbox(label="Id column", placeholder="Guessed"),
+            "sheet": gr.Textbox(label="Sheet", placeholder="Guessed"),
+            "threshold": gr.Textbox(label="Link threshold", placeholder="From 0 to 1. Default: the model's"),
+        }
+
+
+def _reports(settings: Settings) -> list[Document]:
+    if not settings["uploads"]:
+        raise InputError("Upload some reports first.")
+    columns = {name: (settings[name] or "").strip() or None for name in ("id_column", "sheet")}
+    texts = [name.strip() for name in (settings["text_column"] or "").split("+") if name.strip()]
+    return read_uploads(settings["uploads"], text_column=texts or None, **columns)
+
+
+def _threshold(settings: Settings) -> float | None:
+    text = (settings["threshold"] or "").strip()
+    try:
+        return float(text.replace(",", ".")) if text else None
+    except ValueError:
+        raise InputError(f"The link threshold must be a number from 0 to 1, got {text!r}.") from None
+
+
+def _named(stem: str, suffixes: Mapping[str, str]) -> dict[str, str]:
+    return {label: stem + suffix for label, suffix in suffixes.items()}

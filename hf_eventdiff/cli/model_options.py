@@ -3,16 +3,16 @@
 import argparse
 import sys
 from pathlib import Path
-
-import torch
-from transformers import AutoConfig, pipeline
-from transformers.utils import logging
+from typing import TYPE_CHECKING
 
 from ..errors import InputError
 from ..models.bundled import bundled_names, resolve_model
-from ..models.diffuseci import DiffusECIForEventCausality
-from ..pipelines import EventCausalityPipeline
 from .file_options import chosen
+
+# torch and transformers are imported where they are used, so that `eventdiff causes` on saved links starts at once.
+if TYPE_CHECKING:
+    from ..models.diffuseci import DiffusECIForEventCausality
+    from ..pipelines import EventCausalityPipeline
 
 _OPTIONS = {
     "threshold": (float, "the lowest score of a link (default: the model's)"),
@@ -49,13 +49,18 @@ def find_model(name: str) -> str:
 
 
 def model_type_of(model: str) -> str:
+    from transformers import AutoConfig
+
     try:
         return AutoConfig.from_pretrained(model).model_type
     except ValueError as error:
         raise InputError(f"{model} holds no model that can be loaded: {str(error).splitlines()[0]}") from error
 
 
-def load_pipeline(args: argparse.Namespace) -> EventCausalityPipeline:
+def load_pipeline(args: argparse.Namespace) -> "EventCausalityPipeline":
+    import torch
+    from transformers import pipeline
+
     model = find_model(args.model)
     if args.device:
         try:
@@ -67,7 +72,11 @@ def load_pipeline(args: argparse.Namespace) -> EventCausalityPipeline:
     return pipeline("event-causality", model=_load_quietly(model), **chosen(args, [*_OPTIONS, "int8"]))
 
 
-def _load_quietly(model: str) -> DiffusECIForEventCausality:
+def _load_quietly(model: str) -> "DiffusECIForEventCausality":
+    from transformers.utils import logging
+
+    from ..models.diffuseci import DiffusECIForEventCausality
+
     # Loaded here because `pipeline` would bury an error's message in tracebacks.
     showed_bars = logging.is_progress_bar_enabled()
     if not sys.stderr.isatty():

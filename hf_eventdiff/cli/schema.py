@@ -7,7 +7,7 @@ from functools import partial
 
 import networkx as nx
 
-from ..analysis.event_types import DEFAULT_TYPE_DISTANCE, read_types
+from ..analysis.event_types import read_types
 from ..analysis.induction import induce_schema
 from ..analysis.reports import schema_from_documents
 from ..data.document_files import read_documents
@@ -21,6 +21,7 @@ from ..render import check_schema_format, schema_terminal_view, write_schema
 from ..schemas.consensus import SchemaSize
 from .file_options import DOCUMENT_COLUMNS, LOG_COLUMNS, add_column_arguments, add_output_arguments, chosen
 from .model_options import add_model_arguments, load_pipeline
+from .type_options import add_type_arguments
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,10 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--max-events", type=int, help=f"default: {SchemaSize.max_events}")
     parser.add_argument("--max-edges", type=int, help=f"default: {SchemaSize.max_edges}")
     parser.add_argument("--max-steps", type=int, help="training steps (default: by the number of graphs)")
-    typing = parser.add_argument_group("event types for documents")
-    typing.add_argument("--types", metavar="FILE", help="your own types, as YAML or JSON (default: cluster triggers)")
-    typing.add_argument("--type-distance", type=float, help=f"higher merges more (default: {DEFAULT_TYPE_DISTANCE})")
-    typing.add_argument("--embedder", help="the sentence encoder for triggers (default: all-MiniLM-L6-v2, English)")
+    add_type_arguments(parser)
     add_column_arguments(parser, DOCUMENT_COLUMNS + LOG_COLUMNS)
     add_model_arguments(parser)
 

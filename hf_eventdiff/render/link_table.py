@@ -49,17 +49,17 @@ def links_csv(documents: Documents, scratch_dir: Path | None = None) -> Iterator
     has_pages = False
     with NamedTemporaryFile("w+", encoding="ascii", dir=scratch_dir, prefix=".", suffix=".tmp") as waiting:
         for view in views_of(documents):
-            values = {name: _field_cell(value) for name, value in users_fields(view.document).items()}
+            values = {name: field_cell(value) for name, value in users_fields(view.document).items()}
             fields.update(dict.fromkeys(values))
             for edge in view.graph.edges.values():
                 pages = [page_at(view.document, view.heads[mention][0]) for mention in edge.mentions]
                 has_pages = has_pages or any(pages)
                 waiting.write(json.dumps([list(_link_cells(view, edge)), pages, values]) + "\n")
         names = free_names(map(_cell, fields), (*COLUMNS, *_PAGE_COLUMNS))
-        yield _header([*COLUMNS, *(_PAGE_COLUMNS if has_pages else ()), *names])
+        yield header_line([*COLUMNS, *(_PAGE_COLUMNS if has_pages else ()), *names])
         waiting.seek(0)
         for cells, pages, values in map(json.loads, waiting):
-            yield _row([*cells, *(pages if has_pages else ()), *map(values.get, fields)])
+            yield row_line([*cells, *(pages if has_pages else ()), *map(values.get, fields)])
 
 
 def _link_cells(view: DocumentView, edge: Edge) -> Iterator[object]:
@@ -88,15 +88,15 @@ def schema_csv(schema: GraphLike) -> Iterator[str]:
     ]
     linked = graph.without_lone_nodes().nodes
     rows += [([*events[key], *[None] * 5], view.events[key]) for key in graph.nodes if key not in linked]
-    yield _header(SCHEMA_COLUMNS)
+    yield header_line(SCHEMA_COLUMNS)
     for cells, element in rows:
         example = [text for source in element.sources(1) for text in (source.document, source.sentence)]
-        yield _row([*cells, *map(_cell, example or ["", ""])])
+        yield row_line([*cells, *map(_cell, example or ["", ""])])
 
 
-def _header(columns: Iterable[str]) -> str:
+def header_line(columns: Iterable[str]) -> str:
     # Without a byte order mark, Excel reads UTF-8 as the local code page.
-    return "\ufeff" + _row(columns)
+    return "\ufeff" + row_line(columns)
 
 
 def _cell(text: str) -> str:
@@ -105,7 +105,7 @@ def _cell(text: str) -> str:
     return f"'{line}" if line.startswith(("=", "+", "-", "@")) else line
 
 
-def _field_cell(value: object) -> str:
+def field_cell(value: object) -> str:
     text = field_text(value)
     return text if _NUMBER.fullmatch(text) else _cell(text)
 
@@ -114,7 +114,7 @@ def _flag(value: bool | None) -> str:
     return "" if value is None else str(value).lower()
 
 
-def _row(cells: Iterable[object]) -> str:
+def row_line(cells: Iterable[object]) -> str:
     line = io.StringIO()
     csv.writer(line).writerow(cells)
     return line.getvalue()

@@ -11,7 +11,14 @@ from .text import markup
 
 
 def page(
-    title: str, legend: str, sections: Sequence[str], weights: Sequence[float], weight_name: str, index: str = ""
+    title: str,
+    legend: str,
+    sections: Sequence[str],
+    weights: Sequence[float],
+    weight_name: str,
+    index: str = "",
+    script_name: str = "page.js",
+    style_names: Sequence[str] = ("page.css",),
 ) -> str:
     """A whole page.
 
@@ -22,8 +29,9 @@ def page(
         weights: The weights of all that the slider acts on, which set its range. Without any, there is no slider.
         weight_name: What the slider's label calls them.
         index: HTML for the header that finds a section among many.
+        script_name: A file in `assets`, as are `style_names`.
     """
-    script = _asset("page.js")
+    script = _asset(script_name)
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     # A second guard after escaping: the browser runs this one script and fetches nothing.
     policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
@@ -35,7 +43,7 @@ def page(
 <meta http-equiv="Content-Security-Policy" content="{policy}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{markup(title)}</title>
-<style>{_asset("page.css")}</style>
+<style>{"".join(map(_asset, style_names))}</style>
 </head>
 <body>
 <header>

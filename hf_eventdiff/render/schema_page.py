@@ -9,7 +9,7 @@ from .schema_view import Element, SchemaView, Source
 from .text import counted, markup, number
 
 TITLE = "Event schema"
-LEGEND = "Support is the share of graphs that hold an event or a link. Thicker arrows have more."
+LEGEND = "Support is the share of {}s that hold an event or a link. Thicker arrows have more."
 MAX_SOURCES, MAX_SOURCES_OF_ONE = 3000, 50
 _CLASSES = {"cause": "cause", "effect": "effect", "event": "related"}
 
@@ -19,9 +19,8 @@ def schema_html(schema: GraphLike) -> str:
     view = SchemaView(schema)
     elements = [*view.events.values(), *view.links.values()]
     weights = [element.support for element in elements if element.support is not None]
-    return page(
-        TITLE, LEGEND, [_section(view, sum(bool(element.evidence) for element in elements))], weights, "support"
-    )
+    section = _section(view, sum(bool(element.evidence) for element in elements))
+    return page(TITLE, LEGEND.format(view.unit), [section], weights, "support")
 
 
 def schema_notebook_html(schema: GraphLike, height: int = 620) -> str:
@@ -52,7 +51,7 @@ def _panel(about: str, title: str, element: Element, view: SchemaView, limit: in
     notes = []
     if element.support is not None:
         known = element.count is not None and view.num_graphs is not None
-        share = f": in {element.count:,} of {counted(view.num_graphs or 0, 'graph')}" if known else ""
+        share = f": in {element.count:,} of {counted(view.num_graphs or 0, view.unit)}" if known else ""
         notes.append(f"Support {number(element.support)}{share}.")
     if element.words:
         notes.append(f"Words: <bdi>{markup(element.words)}</bdi>")

@@ -76,6 +76,7 @@ class SchemaView:
         checked = as_graph(schema, "schema")
         numbered = nx.convert_node_labels_to_integers(checked)
         self.num_graphs = _count(checked.graph, "num_graphs", "schema")
+        self.unit = "report" if checked.graph.get("unit") == "report" else "graph"
         self.events: dict[int, Element] = {}
         self.links: dict[int, Element] = {}
         nodes, edges = {}, {}
@@ -93,7 +94,7 @@ class SchemaView:
 
     @property
     def summary(self) -> str:
-        origin = "" if self.num_graphs is None else f", from {counted(self.num_graphs, 'graph')}"
+        origin = "" if self.num_graphs is None else f", from {counted(self.num_graphs, self.unit)}"
         return f"{counted(len(self.events), 'event')}, {counted(len(self.links), 'link')}{origin}"
 
 

@@ -11,7 +11,7 @@ from .document_view import DocumentView
 from .schema_view import SchemaView
 from .text import counted, number
 
-_BOLD, _FAINT, _CAUSE, _EFFECT = "1", "2", "1;33", "1;36"
+BOLD, FAINT, CAUSE, EFFECT = "1", "2", "1;33", "1;36"
 
 
 def terminal_view(document: Mapping[str, Any], color: bool = False) -> str:
@@ -24,21 +24,21 @@ def terminal_view(document: Mapping[str, Any], color: bool = False) -> str:
           The storm -> a flood  0.91  stated
             The storm caused a flood.
     """
-    paint = partial(_paint, color)
+    paint = partial(painted, color)
     view = DocumentView(document)
     graph = view.graph
-    lines = [paint(one_line(graph.name), _BOLD)] if "id" in view.document else []
+    lines = [paint(one_line(graph.name), BOLD)] if "id" in view.document else []
     if graph.root:
         kind = graph.root.attributes["type"]
-        note = "  " + paint(f"({one_line(str(kind))})", _FAINT) if kind else ""
-        lines.append(f"  {graph.root.caption}: {paint(one_line(graph.root.label), _BOLD)}{note}")
+        note = "  " + paint(f"({one_line(str(kind))})", FAINT) if kind else ""
+        lines.append(f"  {graph.root.caption}: {paint(one_line(graph.root.label), BOLD)}{note}")
     for edge in graph.edges.values():
-        styles: dict[int | None, str] = {edge.source: _CAUSE, edge.target: _EFFECT if edge.directed else _CAUSE}
+        styles: dict[int | None, str] = {edge.source: CAUSE, edge.target: EFFECT if edge.directed else CAUSE}
         cause, effect = (paint(one_line(graph.nodes[end].label), styles[end]) for end in (edge.source, edge.target))
-        score = "" if edge.weight is None else "  " + paint(number(edge.weight), _FAINT)
-        wording = "  " + paint(edge.wording, _FAINT) if edge.wording else ""
+        score = "" if edge.weight is None else "  " + paint(number(edge.weight), FAINT)
+        wording = "  " + paint(edge.wording, FAINT) if edge.wording else ""
         page = page_at(view.document, min(view.heads[mention][0] for mention in edge.mentions))
-        where = "  " + paint(f"page {page}", _FAINT) if page else ""
+        where = "  " + paint(f"page {page}", FAINT) if page else ""
         lines.append(f"  {cause} {'->' if edge.directed else '--'} {effect}{score}{wording}{where}")
         lines.append("    " + "".join(paint(piece, styles.get(event)) for piece, event in view.evidence(edge)))
     if not graph.edges:
@@ -57,28 +57,28 @@ def schema_terminal_view(schema: GraphLike, color: bool = False) -> str:
                report-1: The storm caused a flood.
           2. flood  1.00
     """
-    paint = partial(_paint, color)
+    paint = partial(painted, color)
     view = SchemaView(schema)
     graph = view.graph
 
     def event(key: int, style: str, weight: float | None) -> str:
         # Numbered, because two events can have one type.
         name = f"{key + 1}. {paint(one_line(graph.nodes[key].label), style)}"
-        return name if weight is None else f"{name}  {paint(number(weight), _FAINT)}"
+        return name if weight is None else f"{name}  {paint(number(weight), FAINT)}"
 
     blocks = {}
     for key, node in graph.nodes.items():
         words = view.events[key].words
-        blocks[key] = [f"  {event(key, _CAUSE, node.weight)}" + (f"  ({words})" if words else "")]
-    styles = {"cause": _CAUSE, "effect": _EFFECT}
+        blocks[key] = [f"  {event(key, CAUSE, node.weight)}" + (f"  ({words})" if words else "")]
+    styles = {"cause": CAUSE, "effect": EFFECT}
     for key, edge in graph.edges.items():
-        blocks[edge.source].append(f"    -> {event(edge.target, _EFFECT, edge.weight)}")
+        blocks[edge.source].append(f"    -> {event(edge.target, EFFECT, edge.weight)}")
         for source in view.links[key].sources(1):
             sentence = "".join(paint(piece, styles.get(role or "")) for piece, role in source.pieces)
-            blocks[edge.source].append(f"       {paint(source.document + ':', _FAINT)} {sentence}")
-    title = f"{paint(one_line(graph.name), _BOLD)}: {view.summary}"
+            blocks[edge.source].append(f"       {paint(source.document + ':', FAINT)} {sentence}")
+    title = f"{paint(one_line(graph.name), BOLD)}: {view.summary}"
     return "\n".join([title, *(line for block in blocks.values() for line in block)])
 
 
-def _paint(color: bool, text: str, style: str | None) -> str:
+def painted(color: bool, text: str, style: str | None) -> str:
     return f"\x1b[{style}m{text}\x1b[0m" if color and style else text
