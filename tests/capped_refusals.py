@@ -47,6 +47,11 @@ def yaml_aliases():
     return read_types(saved("types.yaml", "\n".join(["a0: &a0 storm", *lines])))
 
 
+def brat_links():
+    spans = "".join(f"T{n} Event 0 1 a\n" for n in range(MANY + 1))
+    return brat("a", f"{spans}E1 Event:T{MANY}" + "".join(f" Cause:T{n} Effect:T{n}" for n in range(MANY)))
+
+
 def kairos_links():
     schema = {"steps": [{"@id": "a", "@type": "A"}], "order": [{"before": ["a"] * MANY, "after": ["a"] * MANY}]}
     return list(read_graphs(saved("kairos.json", {"schemas": [schema]})))
@@ -81,7 +86,7 @@ CASES = {
     "pairs": lambda: limits.check_candidate_pairs([(word, word) for word in range(30_000)], None, "document"),
     "graph events": lambda: as_graph({"events": [{"type": "a"}] * 1_000_001, "edges": []}),
     "graph links": lambda: as_graph({"events": [{"type": "a"}] * 2, "edges": [[0, 1]] * 10_000_001}),
-    "brat links": lambda: brat("a", "T1 Event 0 1 a\nE1 Event:T1" + " Cause:T1 Effect:T1" * MANY),
+    "brat links": brat_links,
     "kairos links": kairos_links,
     "cat links": cat_links,
     "maven links": maven_links,
