@@ -115,7 +115,7 @@ def main() -> None:
     parser.add_argument("--trigger-threshold", help="default: the model's")
     parser.add_argument("--railway-reports", type=int, default=200)
     parser.add_argument("--fall-reports", type=int, default=120)
-    parser.add_argument("--scaling-reports", type=int, default=200, help="compared with ten times as many")
+    parser.add_argument("--scaling-reports", type=int, default=100, help="compared with ten times as many")
     parser.add_argument("--schema-steps", type=int, default=200)
     parser.add_argument("--output", default=Path(__file__).parent / "results/causes.json")
     args = parser.parse_args()

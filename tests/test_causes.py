@@ -165,7 +165,10 @@ def test_a_name_from_another_field_gives_way_to_the_reports_own_words(find):
 
 
 def test_a_users_types_and_a_cause_that_fits_none(find):
-    types = {"Leak": ["oil leak", "water leak"], "Electrical": "a fault in wiring, a cable or a fuse"}
+    types = {
+        "Leak": {"description": "fluid escapes", "examples": ["oil leak", "water leak"]},
+        "Electrical": "a fault in wiring, a cable or a fuse",
+    }
     result = find([*workshop(), *caused_by("The actors went on *strike|strike")], types=types)
     assert counts(result) == [("Leak", 3), ("Electrical", 1), (None, 1)]
 

@@ -15,7 +15,7 @@ from .wordings import lemma_of, words_of
 
 logger = logging.getLogger(__name__)
 
-TypeList = Mapping[str, str | Sequence[str] | None] | Sequence[str]
+TypeList = Mapping[str, str | Sequence[str] | Mapping[str, Any] | None] | Sequence[str]
 
 DEFAULT_TYPE_DISTANCE = 0.4
 # Clustering takes quadratic memory. Rarer triggers join the nearest of these, if one is near enough.
@@ -91,7 +91,7 @@ def prototypes_of(types: Any, place: str = "types") -> list[tuple[str, str, floa
         raise InputError(f"{expected}, got {types!r:.80}.")
     prototypes = []
     for name, meaning in types.items():
-        texts = [name, *(meaning if isinstance(meaning, list | tuple) else [meaning] if meaning else [])]
+        texts = [name, *_texts_of(meaning)]
         if not all(isinstance(text, str) and text.strip() for text in texts):
             raise InputError(f"{expected}, but {name!r} has {meaning!r:.80}.")
         for text in texts:
@@ -101,6 +101,14 @@ def prototypes_of(types: Any, place: str = "types") -> list[tuple[str, str, floa
             else:
                 prototypes.append((name, text, LEAST_LIKENESS_TO_DESCRIPTION))
     return prototypes
+
+
+def _texts_of(meaning: Any) -> list[Any]:
+    if isinstance(meaning, Mapping) and meaning.keys() <= {"description", "examples"}:
+        return [text for part in meaning.values() for text in _texts_of(part)]
+    if isinstance(meaning, list | tuple):
+        return list(meaning)
+    return [meaning] if meaning else []
 
 
 def _match(

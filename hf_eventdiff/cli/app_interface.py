@@ -42,7 +42,7 @@ class Jobs:
     def causes(self, settings: Settings, check: Callable[[], None]) -> Result:
         shared = {name: self.options[name] for name in self.options.keys() & SHARED_OPTIONS}
         question = {name: (settings[name] or "").strip() or None for name in ("of", "by")}
-        options = shared | question | self._typing(settings, check)
+        options: Settings = shared | question | self._typing(settings, check)
         causes = find_causes(_reports(settings), day_first=DATE_ORDERS[settings["date_order"]], **options)
         return causes_result(causes)
 
