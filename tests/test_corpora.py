@@ -165,7 +165,7 @@ BROKEN = {
     "too few files": ("ctb", CTB_ARCHIVE, zipped({"a.xml": ctb_xml()}), "Causal-TimeBank is incomplete"),
     "wrong offset": ("meci-en", MECI_TEST, meci_with("Event\tT3\train\tEVENT\t15"), "test.ann.tsvx, line 8"),
     "unknown row type": ("meci-en", MECI_TEST, meci_with("Relation\tT0\tT1\tCause"), "test.ann.tsvx, line 8"),
-    "bad bytes": ("meci-en", MECI_TEST, b"Text\ta\n\x81", "test.ann.tsvx, line 2"),
+    "bad bytes": ("meci-en", MECI_TEST, b"Text\ta\n\x81", "test.ann.tsvx: the text is neither UTF-8"),
 }
 
 
