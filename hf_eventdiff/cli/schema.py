@@ -19,6 +19,7 @@ from ..io.json_records import json_line
 from ..io.writing import refuse_to_overwrite
 from ..render import check_schema_format, schema_terminal_view, write_schema
 from ..schemas.consensus import SchemaSize
+from ..schemas.procedures import MAX_STEPS
 from .file_options import DOCUMENT_COLUMNS, LOG_COLUMNS, add_column_arguments, add_output_arguments, chosen
 from .model_options import add_model_arguments, load_pipeline
 from .type_options import add_type_arguments
@@ -29,9 +30,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--validation", nargs="+", metavar="INPUT", help="default: hold some of the inputs out")
     add_output_arguments(parser)
     parser.add_argument("--model-dir", help="keep the trained DEGM model in this folder")
-    parser.add_argument("--min-events", type=int, help=f"default: {SchemaSize.min_events}")
-    parser.add_argument("--max-events", type=int, help=f"default: {SchemaSize.max_events}")
-    parser.add_argument("--max-edges", type=int, help=f"default: {SchemaSize.max_edges}")
+    parser.add_argument(
+        "--min-events", type=int, help=f"default: {SchemaSize.min_events}; for a log, its common steps"
+    )
+    parser.add_argument("--max-events", type=int, help=f"default: {SchemaSize.max_events}; for a log, {MAX_STEPS}")
+    parser.add_argument("--max-edges", type=int, help=f"default: {SchemaSize.max_edges}; for a log, all")
     parser.add_argument("--max-steps", type=int, help="training steps (default: by the number of graphs)")
     add_type_arguments(parser)
     add_column_arguments(parser, DOCUMENT_COLUMNS + LOG_COLUMNS)

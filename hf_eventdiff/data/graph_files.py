@@ -86,7 +86,7 @@ def _file_graphs(
 ) -> Iterator[nx.DiGraph]:
     if has_suffix(file, XES_SUFFIXES):
         table = XesTable(file, columns.case, columns.activity, columns.time)
-        yield from read_event_log(table, notes, None, None, None, day_first)
+        yield from read_event_log(table, notes, None, None, None, day_first, table.untimed)
     elif has_suffix(file, (*TABLE_SUFFIXES, ".txt")) and not _is_json(file):
         yield from _table_graphs(open_table(file, sheet, columns.fit), notes, columns, day_first)
     elif has_suffix(file, (".graphml", ".xml")):

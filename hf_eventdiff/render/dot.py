@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from ..io.printable import one_line
 from .graph import LABEL_LIMIT, Edge, Graph, Node
-from .text import number
 
 # Graphviz expands backslash escapes such as \N, and HTML entities, even in plain quoted labels.
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
@@ -40,8 +39,8 @@ def _node_attributes(node: Node) -> Iterator[str]:
 
 def _edge_attributes(graph: Graph, edge: Edge) -> Iterator[str]:
     yield f"penwidth={graph.line_width(edge)}"
-    if edge.weight is not None:
-        yield f'label="{number(edge.weight)}"'
+    if edge.label:
+        yield f'label="{edge.label}"'
     if not edge.directed:
         yield "dir=none"
     if edge.wording:

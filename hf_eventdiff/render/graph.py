@@ -7,6 +7,7 @@ from typing import Any
 
 from ..data.documents import is_finite
 from ..errors import InputError
+from .text import number
 
 LABEL_LIMIT = 200
 ROOT_CAPTION = "root cause"
@@ -27,7 +28,10 @@ class Node:
 
 @dataclass(frozen=True)
 class Edge:
-    """`stated` is `None` where it is not known. `mentions` numbers the marks in a page's text that it rests on."""
+    """`stated` is `None` where it is not known. `mentions` numbers the marks in a page's text that it rests on.
+
+    A picture sets `caption` beside the arrow.
+    """
 
     source: int
     target: int
@@ -36,6 +40,7 @@ class Edge:
     attributes: Attributes = field(default_factory=dict)
     stated: bool | None = None
     mentions: Sequence[int] = ()
+    caption: str = ""
 
     @property
     def is_implied(self) -> bool:
@@ -44,6 +49,12 @@ class Edge:
     @property
     def wording(self) -> str:
         return {True: "stated", False: "implied", None: ""}[self.stated]
+
+    @property
+    def label(self) -> str:
+        """The weight and the caption, as far as there are any."""
+        weight = "" if self.weight is None else number(self.weight)
+        return ", ".join(filter(None, [weight, self.caption]))
 
 
 @dataclass(frozen=True)

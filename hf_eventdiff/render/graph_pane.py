@@ -6,7 +6,7 @@ from ..io.printable import one_line
 from .graph import Graph
 from .layout import MAX_CAREFUL_EDGES
 from .svg import BOX_LIMIT, Picture, draw, link_attributes
-from .text import markup, number
+from .text import markup
 
 MAX_LISTED_LINKS = 2000
 # About the width of the pane on a laptop, in pixels.
@@ -40,7 +40,7 @@ def _narrow_picture(graph: Graph) -> Picture:
 def _button(graph: Graph, key: int) -> str:
     edge = graph.edges[key]
     cause, effect = (markup(one_line(graph.nodes[end].label, BOX_LIMIT)) for end in (edge.source, edge.target))
-    score = "" if edge.weight is None else f" <small>{number(edge.weight)}</small>"
+    score = f" <small>{markup(edge.label)}</small>" if edge.label else ""
     implied = ' <small class="implied">implied</small>' if edge.is_implied else ""
     return (
         f'<button type="button" aria-pressed="false" {link_attributes(key, edge)}>'

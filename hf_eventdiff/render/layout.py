@@ -16,6 +16,8 @@ POINTS_PER_INCH = 72
 # The time that dot takes grows much faster than the number of edges. Above this, its search is cut short.
 MAX_CAREFUL_EDGES = 120
 _HASTY = "nslimit=2; nslimit1=2; mclimit=0.2; splines=line;"
+# An empty table is the only label whose size no font decides.
+_ROOM = ', label=<<table border="0" width="{:.0f}" height="{:.0f}"><tr><td></td></tr></table>>'
 # Graphviz keeps global state.
 _LOCK = threading.Lock()
 
@@ -26,6 +28,7 @@ class Arrow:
 
     curve: list[Point]
     head: list[Point]
+    caption_centre: Point | None = None
 
 
 @dataclass(frozen=True)
@@ -48,8 +51,8 @@ def load_graphviz() -> ModuleType:
     return pygraphviz
 
 
-def lay_out(graph: Graph, sizes: Mapping[int, Point]) -> Layout:
-    """Lay out a graph in layers, given each node's width and height."""
+def lay_out(graph: Graph, sizes: Mapping[int, Point], caption_sizes: Mapping[int, Point]) -> Layout:
+    """Lay out a graph in layers, given the width and height of each node, and of each edge's caption."""
     lines = [
         f"rankdir={'TB' if graph.downward else 'LR'};",
         f"nodesep=0.2; ranksep=0.5; {_HASTY if len(graph.edges) > MAX_CAREFUL_EDGES else ''}",
@@ -58,7 +61,9 @@ def lay_out(graph: Graph, sizes: Mapping[int, Point]) -> Layout:
     for key, (width, height) in sizes.items():
         lines.append(f"{key} [width={width / POINTS_PER_INCH:.3f}, height={height / POINTS_PER_INCH:.3f}];")
     for key, edge in graph.edges.items():
-        lines.append(f"{edge.source} -> {edge.target} [id={key}, dir={'forward' if edge.directed else 'none'}];")
+        room = _ROOM.format(*caption_sizes[key]) if key in caption_sizes else ""
+        direction = "forward" if edge.directed else "none"
+        lines.append(f"{edge.source} -> {edge.target} [id={key}, dir={direction}{room}];")
     with _LOCK:
         drawing = json.loads(
             load_graphviz().AGraph(string="\n".join(["digraph {", *lines, "}"])).draw(format="json", prog="dot")
@@ -68,12 +73,17 @@ def lay_out(graph: Graph, sizes: Mapping[int, Point]) -> Layout:
     def points(operations: list[dict[str, Any]]) -> list[Point]:
         return [(x, height - y) for operation in operations for x, y in operation.get("points", [])]
 
-    centres = {}
-    for item in drawing.get("objects", []):
-        x, y = map(float, item["pos"].split(","))
-        centres[int(item["name"])] = (x, height - y)
+    def point(text: str) -> Point:
+        x, y = map(float, text.split(","))
+        return x, height - y
+
+    centres = {int(item["name"]): point(item["pos"]) for item in drawing.get("objects", [])}
     arrows = {
-        int(item["id"]): Arrow(points(item.get("_draw_", [])), points(item.get("_hdraw_", [])))
+        int(item["id"]): Arrow(
+            points(item.get("_draw_", [])),
+            points(item.get("_hdraw_", [])),
+            point(item["lp"]) if item.get("lp") else None,
+        )
         for item in drawing.get("edges", [])
     }
     return Layout(width, height, centres, arrows)

@@ -40,6 +40,7 @@ SCHEMA_COLUMNS = (
     *("support", "count", "document", "sentence"),
 )
 _PAGE_COLUMNS = ("cause_page", "effect_page")
+_WAIT_COLUMNS = ("median_wait", "time_unit")
 _NUMBER = re.compile(r"[-+]?\d+(?:[.,]\d+)?")
 
 
@@ -88,10 +89,12 @@ def schema_csv(schema: GraphLike) -> Iterator[str]:
     ]
     linked = graph.without_lone_nodes().nodes
     rows += [([*events[key], *[None] * 5], view.events[key]) for key in graph.nodes if key not in linked]
-    yield header_line(SCHEMA_COLUMNS)
+    has_waits = view.has_waits
+    yield header_line([*SCHEMA_COLUMNS, *(_WAIT_COLUMNS if has_waits else ())])
     for cells, element in rows:
         example = [text for source in element.sources(1) for text in (source.document, source.sentence)]
-        yield row_line([*cells, *map(_cell, example or ["", ""])])
+        wait = [element.median_wait, view.time_unit] if has_waits else []
+        yield row_line([*cells, *map(_cell, example or ["", ""]), *wait])
 
 
 def header_line(columns: Iterable[str]) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from ..io.printable import one_line
 from .graph import LABEL_LIMIT, Edge, Graph
-from .text import number
 
 # Labels are read as HTML, Markdown, maths and icons, so only letters, digits and spaces are written as they are.
 # Mermaid takes any line that holds "direction LR" for that statement, even inside quotes.
@@ -33,7 +32,7 @@ def _statements(graph: Graph, prefix: str) -> Iterator[str]:
         else:
             yield f'{prefix}{key}("{_escaped(node.label)}")'
     for edge in graph.edges.values():
-        label = "" if edge.weight is None else f'|"{number(edge.weight)}"|'
+        label = f'|"{edge.label}"|' if edge.label else ""
         yield f"{prefix}{edge.source} {_arrow(edge)}{label} {prefix}{edge.target}"
 
 

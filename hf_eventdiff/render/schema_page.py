@@ -6,10 +6,11 @@ from .graph import LABEL_LIMIT
 from .graph_pane import graph_pane
 from .page import page, sandboxed_frame
 from .schema_view import Element, SchemaView, Source
-from .text import counted, markup, number
+from .text import counted, duration, markup, number
 
 TITLE = "Event schema"
 LEGEND = "Support is the share of {}s that hold an event or a link. Thicker arrows have more."
+WAIT_LEGEND = " A wait is the median time from the end of one step to the start of the other."
 MAX_SOURCES, MAX_SOURCES_OF_ONE = 3000, 50
 _CLASSES = {"cause": "cause", "effect": "effect", "event": "related"}
 
@@ -20,7 +21,8 @@ def schema_html(schema: GraphLike) -> str:
     elements = [*view.events.values(), *view.links.values()]
     weights = [element.support for element in elements if element.support is not None]
     section = _section(view, sum(bool(element.evidence) for element in elements))
-    return page(TITLE, LEGEND.format(view.unit), [section], weights, "support")
+    legend = LEGEND.format(view.unit) + (WAIT_LEGEND if view.has_waits else "")
+    return page(TITLE, legend, [section], weights, "support")
 
 
 def schema_notebook_html(schema: GraphLike, height: int = 620) -> str:
@@ -53,6 +55,8 @@ def _panel(about: str, title: str, element: Element, view: SchemaView, limit: in
         known = element.count is not None and view.num_graphs is not None
         share = f": in {element.count:,} of {counted(view.num_graphs or 0, view.unit)}" if known else ""
         notes.append(f"Support {number(element.support)}{share}.")
+    if element.median_wait is not None:
+        notes.append(f"Median wait: {duration(element.median_wait, view.time_unit == 'seconds')}.")
     if element.words:
         notes.append(f"Words: <bdi>{markup(element.words)}</bdi>")
     if len(element.evidence) > limit:

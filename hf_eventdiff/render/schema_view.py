@@ -12,7 +12,7 @@ from ..data.graphs import GraphLike, as_graph
 from ..errors import InputError
 from ..io.printable import one_line
 from .graph import LABEL_LIMIT, Edge, Graph, Node, checked_weight
-from .text import CONTEXT_CHARACTERS, counted, marked_pieces
+from .text import CONTEXT_CHARACTERS, counted, duration, marked_pieces
 
 Piece = tuple[str, str | None]
 # More layers than this do not fit side by side on a screen.
@@ -39,6 +39,7 @@ class Element:
         self.place = place
         self.support = checked_weight(fields, "support", place)
         self.count = _count(fields, "count", place)
+        self.median_wait = checked_weight(fields, "median_wait", place)
         self.words = one_line(", ".join(map(str, _list(fields, "words", place))), LABEL_LIMIT)
         self.evidence = _list(fields, "evidence", place)
 
@@ -76,7 +77,9 @@ class SchemaView:
         checked = as_graph(schema, "schema")
         numbered = nx.convert_node_labels_to_integers(checked)
         self.num_graphs = _count(checked.graph, "num_graphs", "schema")
-        self.unit = "report" if checked.graph.get("unit") == "report" else "graph"
+        self.unit = checked.graph["unit"] if checked.graph.get("unit") in ("report", "case") else "graph"
+        self.time_unit = "seconds" if checked.graph.get("time_unit") == "seconds" else None
+        self.steps_left_out = _count(checked.graph, "steps_left_out", "schema")
         self.events: dict[int, Element] = {}
         self.links: dict[int, Element] = {}
         nodes, edges = {}, {}
@@ -87,7 +90,11 @@ class SchemaView:
             nodes[key] = Node(fields["type"], event.support, attributes, caption)
         for key, (source, target, fields) in enumerate(numbered.edges(data=True)):
             link = self.links[key] = Element(fields, f"schema: edge {key}")
-            edges[key] = Edge(source, target, link.support, attributes={"count": link.count})
+            attributes, caption = {"count": link.count}, ""
+            if link.median_wait is not None:
+                attributes |= {"median_wait": link.median_wait, "time_unit": self.time_unit}
+                caption = f"wait {duration(link.median_wait, self.time_unit == 'seconds')}"
+            edges[key] = Edge(source, target, link.support, attributes=attributes, caption=caption)
         layers = [len(layer) for layer in nx.topological_generations(numbered)]
         downward = len(layers) > max([MAX_COLUMNS, *layers])
         self.graph = Graph(str(checked.graph.get("id", "schema")), nodes, edges, "support", downward)
@@ -95,7 +102,12 @@ class SchemaView:
     @property
     def summary(self) -> str:
         origin = "" if self.num_graphs is None else f", from {counted(self.num_graphs, self.unit)}"
-        return f"{counted(len(self.events), 'event')}, {counted(len(self.links), 'link')}{origin}"
+        left_out = f"; {counted(self.steps_left_out, 'step')} left out" if self.steps_left_out else ""
+        return f"{counted(len(self.events), 'event')}, {counted(len(self.links), 'link')}{origin}{left_out}"
+
+    @property
+    def has_waits(self) -> bool:
+        return any(link.median_wait is not None for link in self.links.values())
 
 
 def _excerpt(sentences: Sequence[tuple[int, str]], spans: Mapping[str, Span]) -> Iterator[Piece]:

@@ -19,6 +19,7 @@ MAX_DRAWN_EDGES = 300
 BOX_LIMIT = 90
 IMPLIED_NOTE = "A dashed link is implied: the text does not state it."
 FONT_SIZE, LINE_HEIGHT, MARGIN = 14, 17, 10
+CAPTION_SIZE = 12
 _FONT = f'font-family="Helvetica, Arial, sans-serif" font-size="{FONT_SIZE}"'
 # A line of a label ends at the best place in reach: the end, a space, the dot of Conflict.Attack, a CamelCase joint.
 _LINE = re.compile(r" ?(.{1,24}$|.{1,24}(?= )|.{1,23}[./_]|.{0,23}[a-z](?=[A-Z])|.{24})")
@@ -66,7 +67,8 @@ def draw(graph: Graph) -> Picture:
     drawn = graph.strongest(MAX_DRAWN_EDGES)
     labels = {key: _LINE.findall(one_line(node.label, BOX_LIMIT).strip()) or [""] for key, node in drawn.nodes.items()}
     sizes = {key: _box(node, labels[key]) for key, node in drawn.nodes.items()}
-    layout = lay_out(drawn, sizes)
+    captions = {key: _caption_box(edge.caption) for key, edge in drawn.edges.items() if edge.caption}
+    layout = lay_out(drawn, sizes, captions)
     parts = [_edge(drawn, key, layout.arrows[key]) for key in drawn.edges]
     parts += [_node(drawn, key, labels[key], layout.centres[key], sizes[key]) for key in drawn.nodes]
     width, height = (math.ceil(side) + 2 * MARGIN for side in (layout.width, layout.height))
@@ -103,6 +105,8 @@ def _edge(graph: Graph, key: int, arrow: Arrow) -> str:
     title = f"{source} {'→' if edge.directed else '—'} {target}{_weight(graph, edge.weight)}"
     if edge.wording:
         title += f", {edge.wording}"
+    if edge.caption:
+        title += f", {edge.caption}"
     dashes = ' stroke-dasharray="6 4"' if edge.is_implied else ""
     path = f"M{_points(arrow.curve[:1])}C{_points(arrow.curve[1:])}"
     head = f'<polygon points="{_points(arrow.head)}" fill="currentColor"/>' if arrow.head else ""
@@ -111,7 +115,21 @@ def _edge(graph: Graph, key: int, arrow: Arrow) -> str:
         # A wide, unseen line that is easy to point at.
         f'<path d="{path}" fill="none" stroke-width="12" pointer-events="stroke"/>'
         f'<path d="{path}" fill="none" stroke="currentColor" stroke-width="{graph.line_width(edge)}"{dashes}/>'
-        f"{head}</g>"
+        f"{head}{_edge_caption(edge.caption, arrow.caption_centre)}</g>"
+    )
+
+
+def _caption_box(caption: str) -> Point:
+    return _text_width(caption) * CAPTION_SIZE / FONT_SIZE + 8, LINE_HEIGHT
+
+
+def _edge_caption(caption: str, centre: Point | None) -> str:
+    if centre is None:
+        return ""
+    x, y = centre
+    return (
+        f'<text x="{x:.1f}" y="{y + CAPTION_SIZE / 3:.1f}" text-anchor="middle" '
+        f'font-size="{CAPTION_SIZE}" fill="currentColor">{markup(caption)}</text>'
     )
 
 

@@ -72,7 +72,8 @@ def schema_terminal_view(schema: GraphLike, color: bool = False) -> str:
         blocks[key] = [f"  {event(key, CAUSE, node.weight)}" + (f"  ({words})" if words else "")]
     styles = {"cause": CAUSE, "effect": EFFECT}
     for key, edge in graph.edges.items():
-        blocks[edge.source].append(f"    -> {event(edge.target, EFFECT, edge.weight)}")
+        wait = f"  {paint(edge.caption, FAINT)}" if edge.caption else ""
+        blocks[edge.source].append(f"    -> {event(edge.target, EFFECT, edge.weight)}{wait}")
         for source in view.links[key].sources(1):
             sentence = "".join(paint(piece, styles.get(role or "")) for piece, role in source.pieces)
             blocks[edge.source].append(f"       {paint(source.document + ':', FAINT)} {sentence}")

@@ -51,5 +51,15 @@ def number(value: float) -> str:
     return str(value) if isinstance(value, int) else f"{value:.2f}"
 
 
+def duration(value: float, in_seconds: bool) -> str:
+    """Seconds in the largest unit that they fill, or a number of no known unit as it is."""
+    if not in_seconds:
+        return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
+    for unit, seconds in (("d", 86400), ("h", 3600), ("min", 60)):
+        if value >= seconds:
+            return f"{round(value / seconds, 1):g} {unit}"
+    return f"{value:.3g} s"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

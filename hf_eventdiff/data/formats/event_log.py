@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 
 import networkx as nx
 
@@ -41,8 +41,9 @@ def read_event_log(
     activity_column: str | None,
     time_column: str | None,
     day_first: bool | None,
+    untimed: Container[str] = (),
 ) -> Iterator[nx.DiGraph]:
-    """A graph for each case, with the order that `case_graph` describes."""
+    """A graph for each case, with the order that `case_graph` describes. The times of `untimed` cases are ranks."""
     if table.is_empty():
         return
     columns = [CASE.named(case_column), ACTIVITY.named(activity_column)]
@@ -86,7 +87,7 @@ def read_event_log(
             end = start
         cases[name].append((Step(start.value, end.value, activity), transition))
     for name, entries in cases.items():
-        yield case_graph(name, _paired(entries), f"{table.name} (id {name!r})")
+        yield case_graph(name, _paired(entries), f"{table.name} (id {name!r})", name not in untimed)
 
 
 def _names(cells: list[str]) -> list[str]:

@@ -1,7 +1,12 @@
 """The order that the times of a case's steps show, and no more."""
 
+import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from decimal import Decimal
+from itertools import pairwise
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import networkx as nx
@@ -17,13 +22,35 @@ class Step(NamedTuple):
     activity: str
 
 
-def case_graph(name: str, steps: Sequence[Step], place: str) -> nx.DiGraph:
+def case_graph(name: str, steps: Sequence[Step], place: str, is_timed: bool = True) -> nx.DiGraph:
     """An edge from each step to those that start once it has ended, unless a third step lies between them.
 
-    So steps at one time, or that overlap, stand side by side. Events are numbered in the order of their times.
+    So steps at one time, or that overlap, stand side by side. Events are numbered in the order of their times, and
+    have their `start` and `end` since the case began, unless the times only give an order.
     """
     EVENTS.check(len(steps), place)
-    steps = sorted(steps, key=lambda step: step[:2])
+    steps = sorted(steps, key=attrgetter("start", "end"))
+    graph = nx.DiGraph(id=name, event_log=True)
+    events: list[dict[str, Any]] = [{"type": step.activity} for step in steps]
+    if is_timed and steps:
+        origin = steps[0].start
+        if isinstance(origin, datetime):
+            graph.graph["time_unit"] = "seconds"
+        for event, step in zip(events, steps, strict=True):
+            start = _elapsed(origin, step.start)
+            end = start if step.end is step.start else _elapsed(origin, step.end)
+            if math.isfinite(end):
+                event["start"], event["end"] = start, end
+    graph.add_nodes_from(enumerate(events))
+    graph.add_edges_from(_edges(steps, place))
+    return graph
+
+
+def _edges(steps: Sequence[Step], place: str) -> Iterable[tuple[int, int]]:
+    # Most cases are chains, and need no search.
+    if all(first.end < second.start for first, second in pairwise(steps)):
+        LINKS.check(len(steps) - 1, place)
+        return pairwise(range(len(steps)))
     spans = [step[:2] for step in steps]
     successors: dict[int, range] = {}
     targets = []
@@ -33,10 +60,17 @@ def case_graph(name: str, steps: Sequence[Step], place: str) -> nx.DiGraph:
             successors[first] = range(first, _end_of_first_steps(spans, first))
         targets.append(successors[first])
     LINKS.check(sum(map(len, targets)), place)
-    graph = nx.DiGraph(id=name)
-    graph.add_nodes_from((index, {"type": step.activity}) for index, step in enumerate(steps))
-    graph.add_edges_from((source, target) for source, some in enumerate(targets) for target in some)
-    return graph
+    return ((source, target) for source, some in enumerate(targets) for target in some)
+
+
+def _elapsed(origin: Any, moment: Any) -> float:
+    """Not a number for a day and a time that have no common unit."""
+    if isinstance(moment, datetime):
+        # Within one zone, Python subtracts what the clocks show, and so misses a change to summer time.
+        if moment.tzinfo and moment.tzinfo is origin.tzinfo:
+            return round(moment.timestamp() - origin.timestamp(), 6)
+        return (moment - origin).total_seconds()
+    return float(moment - origin) if isinstance(moment, Decimal) else math.nan
 
 
 def _end_of_first_steps(spans: Sequence[tuple[Any, ...]], first: int) -> int:

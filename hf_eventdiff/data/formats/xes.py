@@ -8,7 +8,7 @@ from xml.parsers import expat
 from ...errors import InputError
 from ...io.archives import open_unpacked
 from ...io.limits import NESTING
-from .table import HeadRow, Row, Table
+from .table import HeadRow, Row, Table, name_in
 
 XES_SUFFIXES = (".xes", ".xes.gz")
 _HEADER = ["case", "activity", "time", "lifecycle:transition", "start_timestamp"]
@@ -23,6 +23,8 @@ class XesTable(Table):
         super().__init__(str(path), [HeadRow(0, _HEADER)])
         self._path = path
         self._case, self._activity, self._time = case, activity, time
+        # The cases that have no times, and get their events' positions instead. Known once the rows are read.
+        self.untimed: set[str] = set()
 
     def _below(self, header: HeadRow) -> tuple[Sequence[int], Sequence[Row]]:
         parser, deepest = expat.ParserCreate(), NESTING.value
@@ -80,6 +82,8 @@ class XesTable(Table):
         case = name if names[name] == 1 else f"{name} ({names[name]})"
         activity, time = self._activity or "concept:name", self._time or "time:timestamp"
         is_timed = any(time in event for event in events)
+        if not is_timed:
+            self.untimed.add(name_in(case))
         return [
             [
                 case,
