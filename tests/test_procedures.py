@@ -160,3 +160,16 @@ def test_degm_is_trained_on_request_and_adds_no_order():
     assert json.loads(Path("model/schema.json").read_text()) == to_record(schema)
     assert "validation" not in json.loads(Path("model/results.json").read_text())
     assert "type_f1" not in Path("model/README.md").read_text("utf-8")
+
+
+def test_other_graphs_go_to_degm_and_a_cut_is_reported(monkeypatch, caplog):
+    chain = {"events": [{"type": str(number)} for number in range(30)], "edges": list(pairwise(range(30)))}
+    sizes = []
+
+    def train(recipe, graphs, validation):
+        sizes.append(recipe.size)
+        return graphs[0].subgraph(range(25))
+
+    monkeypatch.setattr("hf_eventdiff.analysis.induction._train", train)
+    assert len(induce_schema([chain] * 3)) == 25 and "Left out 5 event types" in caplog.text
+    assert sizes == [{"min_events": 10, "max_events": 25, "max_edges": 60}]
