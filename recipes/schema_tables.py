@@ -106,3 +106,10 @@ def schema_scaling() -> Rows:
     yield "Graphs", "`induce_schema`, 20 epochs (s)"
     yield from ((row["graphs"], f"{row['seconds']:.1f}") for row in results["induction"])
     yield "Ratio", f"{results['time_at_ten_times_the_graphs']:.1f}x"
+
+
+def procedures() -> Rows:
+    results = load("procedures")
+    yield "Method", "Direct edges", "Closure"
+    for name, title in {"ours": "**ours**", "rule": "A precedes B in 80% of the cases with both"}.items():
+        yield title, *(f"{results[name][score]:.3f}" for score in ("direct_f1", "closure_f1"))
