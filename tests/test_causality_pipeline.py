@@ -29,7 +29,8 @@ def links(result):
 def assert_same(first, second):
     assert first["text"] == second["text"]
     for field in ("events", "relations"):
-        assert first[field] == [pytest.approx(item, abs=1e-4) for item in second[field]]
+        assert first[field] == [item | {"score": pytest.approx(item["score"], abs=1e-4)} for item in second[field]]
+    assert (first.get("same"), first.get("root")) == (second.get("same"), second.get("root"))
 
 
 def test_output_is_a_document_and_a_graph(pipe):
