@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 
 from ..data.documents import Document
@@ -15,6 +16,8 @@ HIGHEST_SCORE = 1 - 1e-7
 
 
 def decode(scored: ScoredDocument, config: DiffusECIConfig, threshold: float) -> Document:
+    if scored.found and "phrase" in scored.fields:
+        scored = _one_event_for_a_phrase(scored)
     events, relations = _events(scored, config), _relations(scored, config, threshold)
     document = {**scored.tokens.document, "events": events, "relations": relations}
     occurrence = list(range(len(events)))
@@ -27,6 +30,21 @@ def decode(scored: ScoredDocument, config: DiffusECIConfig, threshold: float) ->
     if "root" in scored.fields:
         document["root"] = _root(scored.fields["root"], document["relations"], occurrence)
     return document
+
+
+def _one_event_for_a_phrase(scored: ScoredDocument) -> ScoredDocument:
+    """The tagger may mark two words of one phrase, which would then seem to cause itself. The surer one stays."""
+    phrases = list(map(tuple, scored.fields["phrase"].tolist()))
+    by_score = sorted(range(len(phrases)), key=lambda event: scored.found[event][2])
+    events = sorted({phrases[event]: event for event in by_score}.values())
+    pairs = np.isin(scored.pairs, events).all(1)
+    return ScoredDocument(
+        scored.tokens,
+        [scored.found[event] for event in events],
+        np.searchsorted(events, scored.pairs[pairs]),
+        scored.logits[pairs],
+        {name: values[pairs if name in ("same", "stated") else events] for name, values in scored.fields.items()},
+    )
 
 
 def _events(scored: ScoredDocument, config: DiffusECIConfig) -> list[dict[str, Any]]:
