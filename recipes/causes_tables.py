@@ -17,7 +17,7 @@ def causes() -> Rows:
         " / ".join(percent(railway["agreement_where_typed"], *methods)),
     )
     yield (
-        f"What leads to \"{falls['of']}\" in {falls['reports']} construction reports",
+        f'What leads to "{falls["of"]}" in {falls["reports"]} construction reports',
         ", ".join(f"{cause['type']} {cause['reports']}" for cause in falls["top_ten"]),
     )
     yield "Types that lead to the fall in their schema", len(falls["schema"]["leading_to_fall"])

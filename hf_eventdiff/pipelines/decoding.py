@@ -37,11 +37,11 @@ def _one_event_for_a_phrase(scored: ScoredDocument) -> ScoredDocument:
     phrases = list(map(tuple, scored.fields["phrase"].tolist()))
     by_score = sorted(range(len(phrases)), key=lambda event: scored.found[event][2])
     events = sorted({phrases[event]: event for event in by_score}.values())
-    pairs = np.isin(scored.pairs, events).all(1)
+    pairs = torch.from_numpy(np.isin(scored.pairs, events)).all(1)
     return ScoredDocument(
         scored.tokens,
         [scored.found[event] for event in events],
-        np.searchsorted(events, scored.pairs[pairs]),
+        np.searchsorted(events, scored.pairs[pairs.numpy()]),
         scored.logits[pairs],
         {name: values[pairs if name in ("same", "stated") else events] for name, values in scored.fields.items()},
     )
