@@ -50,8 +50,8 @@ def test_a_bundled_cards_example_runs_as_it_stands():
 def test_a_bundled_cards_figures_follow_the_result_file(tmp_path):
     folder = shutil.copytree(RESULTS, tmp_path / "results")
     results = json.loads((folder / "causality-en.json").read_text())
-    results["meci_test_all_pairs"]["given_events"]["f1"] = 0.9876
-    results["meci_test_all_pairs"]["same_sentence_rule"]["f1"] = 0.0123
+    results["meci_all_pairs"]["given_events"]["f1"] = 0.9876
+    results["meci_all_pairs"]["same_sentence_rule"]["f1"] = 0.0123
     (folder / "causality-en.json").write_text(json.dumps(results))
     card = ModelCard(bundled_card("causality-en", folder))
     assert "| 98.8 |" in card.text and "| 1.2 |" in card.text
