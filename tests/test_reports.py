@@ -124,9 +124,9 @@ def test_the_example_reports_tell_of_a_quake_and_its_effects(eventdiff, tmp_path
     assert eventdiff("causality", EXAMPLES / "reports", "-o", tmp_path / "links.jsonl")[0] == 0
     assert eventdiff("schema", tmp_path / "links.jsonl", "--max-steps", 300, "-o", tmp_path / "schema.json")[0] == 0
     (schema,) = read_graphs([tmp_path / "schema.json"])
-    # Two events of one type stay apart, so a word stands for the commonest event that has it.
-    by_count = sorted(schema, key=lambda node: schema.nodes[node]["count"])
-    node = {word: node for node in by_count for word in schema.nodes[node]["words"]}
+    # Two events of one type stay apart, such as a quake and its shaking, so a word stands for the first that has it.
+    in_order = list(nx.topological_sort(schema))
+    node = {word: node for node in reversed(in_order) for word in schema.nodes[node]["words"]}
     assert node["quake"] == node["earthquake"]
     assert {node["collapse"], node["killed"], node["injured"]} <= nx.descendants(schema, node["quake"])
 
