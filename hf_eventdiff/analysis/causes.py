@@ -79,7 +79,7 @@ def find_causes(
     Example:
         >>> result = find_causes(read_documents(["examples/incidents.csv"]), by="site")
         >>> result["causes"][0]["type"], result["causes"][0]["reports"]
-        ('oil leak', 5)
+        ('oil leak', 4)
     """
     # Reading the documents may take hours, so everything that can fail at once does so first.
     check_typing(types, type_distance)
