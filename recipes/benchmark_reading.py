@@ -8,6 +8,8 @@ import multiprocessing
 import os
 import random
 import re
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timedelta
@@ -43,8 +45,9 @@ def sentence(rng: random.Random, words: int) -> str:
 def table(content: str, count: int) -> Rows:
     rng, start = random.Random(0), datetime(2024, 1, 1)
     times = [start + timedelta(minutes=number) for number in range(count)]
-    if content == "log":
-        rows = [[f"c{n // STEPS_PER_CASE}", rng.choice(WORDS), times[n]] for n in range(count)]
+    if content.startswith("log"):
+        stamps = times if content == "log" else [f"{time:%-m/%-d/%Y %-I:%M %p}" for time in times]
+        rows = [[f"c{n // STEPS_PER_CASE}", rng.choice(WORDS), stamps[n]] for n in range(count)]
         return [["case", "activity", "time"], *rows]
     rows = [[f"r{n}", times[n], rng.choice(WORDS), sentence(rng, 60)] for n in range(count)]
     return [["id", "date", "site", "text"], *rows]
@@ -98,7 +101,7 @@ def library_read(path: Path) -> object:
 
 
 def our_read(path: Path) -> object:
-    return list(read_graphs(path) if path.stem == "log" else read_documents(path))
+    return list(read_graphs(path, day_first=False) if path.stem.startswith("log") else read_documents(path))
 
 
 def peak_bytes() -> int:
@@ -135,23 +138,50 @@ def benchmark(name: str, sizes: Iterable[int], repeats: int) -> dict[str, Any]:
     }
 
 
+def command_seconds(log: Path, package_folder: Path) -> float:
+    """How long a user waits for `eventdiff schema`, with Python's start."""
+    command = [sys.executable, "-m", "hf_eventdiff", "schema", str(log.resolve())]
+    started = time.perf_counter()
+    # Python looks for the package in the working folder first.
+    subprocess.run(command, cwd=package_folder, check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - started
+
+
+def beside_release(log: Path, release: Path) -> dict[str, Any]:
+    if not (release / "hf_eventdiff").is_dir():
+        raise SystemExit(f"{release} has no folder hf_eventdiff.")
+    ours, theirs = (command_seconds(log, folder) for folder in (Path(__file__).resolve().parents[1], release))
+    cases = len(list(read_graphs(log)))
+    return {"log": log.name, "cases": cases, "seconds": ours, "release_seconds": theirs, "speed_up": theirs / ours}
+
+
 def main() -> None:
     names = [f"reports.{suffix}" for suffix in ("csv", "jsonl", "parquet", "xlsx", "docx", "html", "pdf")]
-    names += [f"log.{suffix}" for suffix in ("csv", "parquet", "xlsx", "xes")]
+    names += [f"log.{suffix}" for suffix in ("csv", "parquet", "xlsx", "xes")] + ["log-us-dates.csv"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", default=names, help=f"default: {', '.join(names)}")
     parser.add_argument("--rows", type=int, default=100_000, help="of the large file; the small one has a tenth")
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument(
+        "--beside-release",
+        nargs=2,
+        type=Path,
+        metavar=("LOG", "CHECKOUT"),
+        help="also time `eventdiff schema LOG`, here and in a checkout of the release",
+    )
     parser.add_argument("--output", default=Path(__file__).parent / "results/benchmark-reading.json")
     args = parser.parse_args()
+    command = beside_release(*args.beside_release) if args.beside_release else None
+    if command:
+        print("eventdiff schema: {seconds:.1f} s, and {release_seconds:.1f} s in the release.".format(**command))
     results = {}
     for name in args.files:
         results[name] = result = benchmark(name, (args.rows // 10, args.rows), args.repeats)
         print(
-            f"{name:<16}{result['large']['seconds']:6.2f} s, {result['against_library']:4.1f} times the library. Ten "
+            f"{name:<18}{result['large']['seconds']:6.2f} s, {result['against_library']:4.1f} times the library. Ten "
             f"times the rows: {result['time_growth']:4.1f} times the time, {result['memory_growth']:4.1f} the memory."
         )
-    write_json(args.output, {"rows": args.rows, "cores": os.cpu_count(), "files": results})
+    write_json(args.output, {"rows": args.rows, "cores": os.cpu_count(), "files": results, "schema": command})
 
 
 if __name__ == "__main__":

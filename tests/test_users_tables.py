@@ -1,11 +1,13 @@
 """Tables, logs and graphs as other programs export them, and the columns that travel with a document."""
 
 import csv
+import gc
 import io
 import json
 import random
-from datetime import date
-from itertools import permutations
+import re
+from datetime import date, datetime, timedelta
+from itertools import permutations, product
 from pathlib import Path
 
 import networkx as nx
@@ -17,8 +19,9 @@ from test_table_files import LABELLED, typed
 
 from hf_eventdiff import InputError
 from hf_eventdiff.data.document_files import read_documents
-from hf_eventdiff.data.formats.step_order import Step, case_graph
+from hf_eventdiff.data.formats.step_order import case_graph
 from hf_eventdiff.data.formats.stray_quotes import rows_with_stray_quotes
+from hf_eventdiff.data.formats.times import read_time_column, read_times
 from hf_eventdiff.data.graph_files import read_graphs
 from hf_eventdiff.data.input_kind import input_kind
 from hf_eventdiff.render import write_documents
@@ -177,17 +180,44 @@ def test_a_start_and_its_end_are_one_step():
     assert edges("case,activity,time,phase\n" + "".join(f"a,{row}\n" for row in rows)) == [("x", "z"), ("y", "z")]
 
 
+def test_a_column_of_times_reads_as_each_of_them_does():
+    rng = random.Random(0)
+    days = ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%m/%d/%Y", "%d/%m/%y", "%d %b %Y"]
+    clocks = ["", " %H:%M", "\t%H:%M:%S", " %I:%M %p", " %I:%M:%S.%f%p", " %H:%M CET"]
+    for day, clock in product(days, clocks):
+        moments = [datetime(2024, 1, 1) + timedelta(seconds=rng.uniform(0, 3e7)) for _ in range(30)]
+        moments += [datetime(2024, 5, 20, hour, 30) for hour in (0, 12)]
+        texts = [moment.strftime(day + clock) for moment in moments]
+        texts = [re.sub(r"(?<=[ /])0(?=\d)", "", text) if rng.random() < 0.5 else text for text in texts]
+        times = read_times(texts, str, None)
+        kinds, values = read_time_column([*texts, ""], str, None, False)
+        assert list(zip(kinds, values, strict=True))[:-1] == [times[text] for text in texts] and values[-1] is None
+
+
 def test_a_case_has_exactly_the_order_that_its_times_show():
     rng = random.Random(0)
     for _ in range(200):
         starts = rng.choices(range(6), k=6)
-        steps = {str(n): Step(start, start + rng.choice([0, 0, 1, 3]), str(n)) for n, start in enumerate(starts)}
-        shown = nx.DiGraph(
-            (a.activity, b.activity) for a, b in permutations(steps.values(), 2) if a.end <= b.start and a[:2] != b[:2]
-        )
+        steps = {str(n): (start, start + rng.choice([0, 0, 1, 3]), str(n)) for n, start in enumerate(starts)}
+        shown = nx.DiGraph((a[2], b[2]) for a, b in permutations(steps.values(), 2) if a[1] <= b[0] and a[:2] != b[:2])
         graph = case_graph("a", list(steps.values()), "log")
         found = {(graph.nodes[a]["type"], graph.nodes[b]["type"]) for a, b in graph.edges}
         assert found == set(nx.transitive_reduction(shown).edges)
+        # The graph's tables are filled by hand, and must be as networkx would have them.
+        assert (graph.succ, graph.pred) == (graph.copy().succ, graph.copy().pred)
+        assert all(graph.pred[b][a] is graph.succ[a][b] for a, b in graph.edges)
+
+
+@pytest.mark.parametrize("switch", [gc.disable, gc.enable])
+def test_reading_a_log_leaves_garbage_collection_as_it_was(switch):
+    switch()
+    try:
+        assert edges("case,activity,time\na,x,1\na,y,2\n") == [("x", "y")]
+        with pytest.raises(InputError):
+            edges("case,activity,time\na,x,soon\n")
+        assert gc.isenabled() == (switch is gc.enable)
+    finally:
+        gc.enable()
 
 
 def test_a_log_in_parquet_or_a_text_file():

@@ -99,7 +99,10 @@ def _check_nesting(piece: bytes, depth: int, path: Path) -> int:
     starts = starts[starts < ends[-1]] if len(ends) else ends
     if not len(starts):
         return depth
-    first, last = codes[starts + 1], codes[ends[np.searchsorted(ends, starts)] - 1]
+    # Unless a text holds a bracket of its own, the two kinds take turns.
+    if len(ends) != len(starts) or (ends < starts).any() or (starts[1:] < ends[:-1]).any():
+        ends = ends[np.searchsorted(ends, starts)]
+    first, last = codes[starts + 1], codes[ends - 1]
     is_level = (first == ord("?")) | (first == ord("!")) | (last == ord("/"))
     depths = depth + np.where(is_level, 0, np.where(first == ord("/"), -1, 1)).cumsum()
     NESTING.check(int(depths.max()), path, at_least=True)

@@ -1,19 +1,24 @@
 """Event logs: tables with a case, an activity and a time in each row."""
 
+import gc
 import unicodedata
 from collections import defaultdict, deque
 from collections.abc import Container, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import cycle
+from typing import Any
 
 import networkx as nx
 
 from ...errors import InputError
+from ..limits import EVENTS
 from .annotations import Notes
 from .columns import Column
 from .labels import plain_name
 from .step_order import Step, case_graph
 from .table import Body, Table, name_in
 from .time_columns import TIME, find_moments
-from .times import read_times
+from .times import read_time_column
 
 CASE = Column(
     "case",
@@ -46,28 +51,51 @@ def read_event_log(
     """A graph for each case, with the order that `case_graph` describes. The times of `untimed` cases are ranks."""
     if table.is_empty():
         return
+    with _no_garbage_collection():
+        cases = _cases(table, notes, case_column, activity_column, time_column, day_first)
+        places = {name: f"{table.name} (id {name!r})" for name in cases}
+        if cases:
+            longest = max(cases, key=lambda name: len(cases[name]))
+            EVENTS.check(len(cases[longest]), places[longest])
+        graphs = [case_graph(name, cases.pop(name), place, name not in untimed) for name, place in places.items()]
+    yield from graphs
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Python would search the growing log for cycles again and again, which takes a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _cases(
+    table: Table,
+    notes: Notes,
+    case_column: str | None,
+    activity_column: str | None,
+    time_column: str | None,
+    day_first: bool | None,
+) -> dict[str, list[Step]]:
     columns = [CASE.named(case_column), ACTIVITY.named(activity_column)]
     body = table.body([*columns, TIME.named(time_column)]).checked()
     indices = [column.find(body.header, table.name) or 0 for column in columns]
     names, activities = (_names(body.column(index)) for index in indices)
-    start_moment, end_moment = find_moments(body, time_column, table.name)
-    starts = start_moment.texts(body)
-    ends = end_moment.texts(body) if end_moment else starts
-    texts = starts + ends if end_moment else starts
-    if body.rows and not any(texts):
-        raise InputError(f"{table.name}: no row has a time.{TIME.hint}")
-    times = read_times(
-        texts, lambda text: table.place(body.numbers[texts.index(text) % len(starts)]), day_first, table.is_typed
-    )
+    transitions = _transitions(body, indices)
+    starts, ends = _times(table, body, names, time_column, day_first)
     spellings = set(activities) - {""}
     alike = len(spellings) - len({plain_name(unicodedata.normalize("NFKC", name)) for name in spellings})
     notes["activities that differ from another only in case or punctuation, kept apart"] += alike
 
-    cases: dict[str, list[tuple[Step, str]]] = defaultdict(list)
-    kinds: dict[str, str] = {}
-    rows = zip(body.numbers, names, activities, starts, ends, _transitions(body, indices), strict=True)
-    for number, name, activity, start_text, end_text, transition in rows:
-        if not start_text and not end_text:
+    cases: dict[str, list[Step]] = defaultdict(list)
+    starting: dict[str, set[int]] = defaultdict(set)
+    rows = zip(body.numbers, names, activities, starts, ends, transitions, strict=True)
+    for number, name, activity, start, end, transition in rows:
+        if start is None:
             notes["rows left out because they have no time"] += 1
             continue
         if transition == _OTHER:
@@ -75,19 +103,40 @@ def read_event_log(
             continue
         if not name or not activity:
             raise InputError(f"{table.place(number)}: the {'activity' if name else 'case'} is empty.")
-        start, end = times[start_text or end_text], times[end_text or start_text]
-        kind = kinds.setdefault(name, start.kind)
-        if start.kind != kind or end.kind != kind:
-            raise InputError(
-                f"{table.place(number)}: the time is {end.kind if start.kind == kind else start.kind}, but the case's "
-                f"first is {kind}, so they cannot be put in order. Write a case's times in one way."
-            )
-        if end.value < start.value:
+        if end < start:
             notes["steps that end before they start, placed at their start"] += 1
             end = start
-        cases[name].append((Step(start.value, end.value, activity), transition))
-    for name, entries in cases.items():
-        yield case_graph(name, _paired(entries), f"{table.name} (id {name!r})", name not in untimed)
+        if transition == _START:
+            starting[name].add(len(cases[name]))
+        cases[name].append((start, end, activity))
+    return cases | {name: _paired(cases[name], positions) for name, positions in starting.items()}
+
+
+def _times(
+    table: Table, body: Body, names: Sequence[str], time_column: str | None, day_first: bool | None
+) -> tuple[list[Any], list[Any]]:
+    """When each row's step starts and ends, or `None` for both. The times of one case can be compared."""
+    start, end = find_moments(body, time_column, table.name)
+    texts = start.texts(body)
+    if end:
+        pairs = list(zip(texts, end.texts(body), strict=True))
+        texts = [first or last for first, last in pairs] + [last or first for first, last in pairs]
+    if texts and not any(texts):
+        raise InputError(f"{table.name}: no row has a time.{TIME.hint}")
+
+    def place(index: int) -> str:
+        return table.place(body.numbers[index % len(names)])
+
+    kinds, values = read_time_column(texts, lambda text: place(texts.index(text)), day_first, table.is_typed)
+    if len(set(kinds)) > 1:
+        first_kinds: dict[str, str] = {}
+        for index, (name, kind, text) in enumerate(zip(cycle(names), kinds, texts)):
+            if text and first_kinds.setdefault(name, kind) != kind:
+                raise InputError(
+                    f"{place(index)}: the time is {kind}, but the case's first is {first_kinds[name]}, so they "
+                    "cannot be put in order. Write a case's times in one way."
+                )
+    return (values[: len(names)], values[len(names) :]) if end else (values, values)
 
 
 def _names(cells: list[str]) -> list[str]:
@@ -114,18 +163,17 @@ def _transitions(body: Body, taken: Sequence[int]) -> list[str]:
     return [_END] * len(body.rows)
 
 
-def _paired(entries: Sequence[tuple[Step, str]]) -> list[Step]:
+def _paired(rows: Sequence[Step], starting: Container[int]) -> list[Step]:
     """One step for a row that starts an activity and the next that ends it. A row without the other stands alone."""
-    if all(transition == _END for _, transition in entries):
-        return [step for step, _ in entries]
     steps: list[Step] = []
     running: dict[str, deque[int]] = defaultdict(deque)
-    for step, transition in sorted(entries, key=lambda entry: (entry[0].end, entry[1] == _END)):
-        if transition == _END and running[step.activity]:
-            index = running[step.activity].popleft()
-            steps[index] = steps[index]._replace(end=step.end)
+    for position in sorted(range(len(rows)), key=lambda position: (rows[position][1], position not in starting)):
+        _, end, activity = rows[position]
+        if position in starting:
+            running[activity].append(len(steps))
+        elif running[activity]:
+            index = running[activity].popleft()
+            steps[index] = (steps[index][0], end, activity)
             continue
-        if transition == _START:
-            running[step.activity].append(len(steps))
-        steps.append(step)
+        steps.append(rows[position])
     return steps

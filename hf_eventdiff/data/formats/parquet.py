@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ...errors import InputError
-from ...io.limits import FILE_SIZE, RECORD_SIZE
+from ...io.limits import EXPANSION, FILE_SIZE, RECORD_SIZE
 from ..documents import Document
 from ..fields import RESERVED_FIELDS, free_names
 from ..limits import DOCUMENT_FIELDS
@@ -147,5 +147,7 @@ def _batch_rows(metadata: Any, path: Path) -> int:
         place = f"{path}, rows {first} to {first + group.num_rows - 1}"
         RECORD_SIZE.check(group.total_byte_size // max(1, group.num_rows), place, "bytes in the average row")
         first, largest = first + group.num_rows, max(largest, group.total_byte_size)
-    # A repeated text is stored once, so each row may be as large as its whole group.
-    return max(1, min(_MOST_BATCH_ROWS, RECORD_SIZE.value // largest))
+    # A repeated text is stored once, so each row may be as large as its whole group. The room grows with the file,
+    # or large files would be read row by row.
+    room = max(RECORD_SIZE.value, EXPANSION.value * path.stat().st_size)
+    return max(1, min(_MOST_BATCH_ROWS, room // largest))

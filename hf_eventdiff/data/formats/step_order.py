@@ -6,20 +6,16 @@ from collections.abc import Iterable, Sequence
 from datetime import datetime
 from decimal import Decimal
 from itertools import pairwise
-from operator import attrgetter
-from typing import Any, NamedTuple
+from operator import itemgetter, lt
+from typing import Any
 
 import networkx as nx
 
-from ..limits import EVENTS, LINKS
+from ..limits import LINKS
 
-
-class Step(NamedTuple):
-    """A step that takes no time has its `start` as its `end`."""
-
-    start: Any
-    end: Any
-    activity: str
+# Its start, end and activity. A step that takes no time has its start as its end.
+Step = tuple[Any, Any, str]
+_SPAN = itemgetter(0, 1)
 
 
 def case_graph(name: str, steps: Sequence[Step], place: str, is_timed: bool = True) -> nx.DiGraph:
@@ -28,30 +24,50 @@ def case_graph(name: str, steps: Sequence[Step], place: str, is_timed: bool = Tr
     So steps at one time, or that overlap, stand side by side. Events are numbered in the order of their times, and
     have their `start` and `end` since the case began, unless the times only give an order.
     """
-    EVENTS.check(len(steps), place)
-    steps = sorted(steps, key=attrgetter("start", "end"))
-    graph = nx.DiGraph(id=name, event_log=True)
-    events: list[dict[str, Any]] = [{"type": step.activity} for step in steps]
-    if is_timed and steps:
-        origin = steps[0].start
-        if isinstance(origin, datetime):
-            graph.graph["time_unit"] = "seconds"
-        for event, step in zip(events, steps, strict=True):
-            start = _elapsed(origin, step.start)
-            end = start if step.end is step.start else _elapsed(origin, step.end)
-            if math.isfinite(end):
-                event["start"], event["end"] = start, end
-    graph.add_nodes_from(enumerate(events))
-    graph.add_edges_from(_edges(steps, place))
+    starts, ends, _ = zip(*steps, strict=True)
+    # Most cases are chains in the order of their rows, and need no search.
+    if all(map(lt, ends, starts[1:])):
+        edges: Iterable[tuple[int, int]] = pairwise(range(len(steps)))
+    else:
+        steps = sorted(steps, key=_SPAN)
+        edges = _edges(list(map(_SPAN, steps)), place)
+    origin = steps[0][0] if is_timed else None
+    graph = _new_graph(_events(steps, origin), edges)
+    graph.graph.update(id=name, event_log=True)
+    if isinstance(origin, datetime):
+        graph.graph["time_unit"] = "seconds"
     return graph
 
 
-def _edges(steps: Sequence[Step], place: str) -> Iterable[tuple[int, int]]:
-    # Most cases are chains, and need no search.
-    if all(first.end < second.start for first, second in pairwise(steps)):
-        LINKS.check(len(steps) - 1, place)
-        return pairwise(range(len(steps)))
-    spans = [step[:2] for step in steps]
+def _new_graph(events: Sequence[dict[str, Any]], edges: Iterable[tuple[int, int]]) -> nx.DiGraph:
+    """`add_nodes_from` and `add_edges_from` check and copy each item, which takes longer than reading the file."""
+    graph = nx.DiGraph()
+    nodes, successors, predecessors = graph._node, graph._succ, graph._pred
+    for index, event in enumerate(events):
+        nodes[index], successors[index], predecessors[index] = event, {}, {}
+    for source, target in edges:
+        successors[source][target] = predecessors[target][source] = {}
+    return graph
+
+
+def _events(steps: Sequence[Step], origin: Any) -> list[dict[str, Any]]:
+    if isinstance(origin, datetime):
+        return [
+            {"type": activity, "start": (start - origin).total_seconds(), "end": (end - origin).total_seconds()}
+            for start, end, activity in steps
+        ]
+    # A day and a time that have no common unit give only an order.
+    if isinstance(origin, Decimal) and all(math.isfinite(end - origin) for _, end, _ in steps):
+        return [
+            {"type": activity, "start": float(start - origin), "end": float(end - origin)}
+            for start, end, activity in steps
+        ]
+    return [{"type": activity} for _, _, activity in steps]
+
+
+def _edges(spans: Sequence[tuple[Any, Any]], place: str) -> Iterable[tuple[int, int]]:
+    if all(first[1] < second[0] for first, second in pairwise(spans)):
+        return pairwise(range(len(spans)))
     successors: dict[int, range] = {}
     targets = []
     for span in spans:
@@ -61,16 +77,6 @@ def _edges(steps: Sequence[Step], place: str) -> Iterable[tuple[int, int]]:
         targets.append(successors[first])
     LINKS.check(sum(map(len, targets)), place)
     return ((source, target) for source, some in enumerate(targets) for target in some)
-
-
-def _elapsed(origin: Any, moment: Any) -> float:
-    """Not a number for a day and a time that have no common unit."""
-    if isinstance(moment, datetime):
-        # Within one zone, Python subtracts what the clocks show, and so misses a change to summer time.
-        if moment.tzinfo and moment.tzinfo is origin.tzinfo:
-            return round(moment.timestamp() - origin.timestamp(), 6)
-        return (moment - origin).total_seconds()
-    return float(moment - origin) if isinstance(moment, Decimal) else math.nan
 
 
 def _end_of_first_steps(spans: Sequence[tuple[Any, ...]], first: int) -> int:

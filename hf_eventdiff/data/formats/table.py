@@ -4,7 +4,7 @@ import logging
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import NamedTuple
@@ -100,8 +100,12 @@ class Table(ABC):
             absent = (column for column in columns if column.required and not column.matches(header))
             raise next(absent, columns[0]).missing(header, self.name)
         header, width = found.cells, len(found.cells)
+        numbers, rows = self._below(found)
+        # In most tables, the rows' lengths and first cells show that all can stay as they are.
+        if set(map(len, rows)) == {width} and {"", header[0]}.isdisjoint(stripped({row[0] for row in rows})):
+            return Body(header, list(numbers), list(rows), {})
         body, too_long = Body(header, [], [], {}), []
-        for number, row in zip(*self._below(found), strict=True):
+        for number, row in zip(numbers, rows, strict=True):
             first = row[0].lstrip("\ufeff").strip() if row else ""
             if (not first and not "".join(row).strip()) or (first == header[0] and stripped(row) == header):
                 continue
@@ -180,7 +184,7 @@ def required_name(cells: dict[str, str], role: str, place: str) -> str:
     return name
 
 
-def stripped(row: Row) -> Row:
+def stripped(row: Iterable[str]) -> Row:
     return [cell.lstrip("\ufeff").strip() for cell in row]
 
 

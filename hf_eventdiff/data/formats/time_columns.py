@@ -133,7 +133,10 @@ def _completed(moment: Moment, groups: dict[str, Moment], body: Body) -> Moment:
 def _cells(body: Body, index: int | None) -> list[str]:
     if index is None:
         return []
-    cells = [" ".join(row[index].split()) for row in body.rows]
+    cells = body.column(index)
+    text = " ".join(cells)
+    if "  " in f" {text} " or not text.isprintable():
+        cells = [" ".join(cell.split()) for cell in cells]
     return [cell if len(cell) > 4 or cell.lower() not in _NO_VALUE else "" for cell in cells]
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
@@ -16,6 +16,8 @@ _NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d+)?(?:e[-+]\d{1,2})?|\d{1,3}(?:[., ']
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?![\d:])")
 _DOTTED_CLOCK = re.compile(r"(?<=\d{4}-\d\d-\d\d[ T])(\d{1,2})\.(\d\d)(?:\.(\d\d))?(?=$| [A-Za-z])")
+_NUMERIC_DAY = re.compile(r"\d{4}([/-])\d\d?\1\d\d?|\d\d?([./-])\d\d?\2(?:\d{4}|\d\d)")
+_CLOCK = re.compile(r"(\d\d?):([0-5]\d)(?::([0-5]\d(?:\.\d{1,6})?))?(?: ?([APap])[Mm])?")
 _ELAPSED = re.compile(r"(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 # dateutil reads GMT+1 as POSIX does, an hour behind. Browsers, and people, mean an hour ahead.
 _NAMED_OFFSET = re.compile(r"(?:GMT|UTC) ?([+-]\d\d?(?::?\d\d)?)(?: \(.*\))?")
@@ -37,6 +39,22 @@ class Time(NamedTuple):
     value: Any
 
 
+def read_time_column(
+    texts: Sequence[str], place: Place, day_first: bool | None, is_typed: bool
+) -> tuple[list[str], list[Any]]:
+    """The kind and the value of each text, as `read_times` finds them. An empty text has the value `None`."""
+    # What the quick way cannot read, the general one reads or refuses.
+    with suppress(ValueError):
+        # ISO 8601 shows in the marks between the numbers.
+        if {text[4:14:3] for text in texts} <= {"", "--", "-- :", "--T:", "--\t:"}:
+            moments = [datetime.fromisoformat(text) if text else None for text in texts]
+            return [_WITH_ZONE if moment and moment.tzinfo else _WITHOUT_ZONE for moment in moments], moments
+        return [_WITHOUT_ZONE] * len(texts), _days_and_clocks(texts, day_first)
+    times = read_times(texts, place, day_first, is_typed)
+    times[""] = Time("", None)
+    return [times[text].kind for text in texts], [times[text].value for text in texts]
+
+
 def read_times(texts: Sequence[str], place: Place, day_first: bool | None, is_typed: bool = False) -> dict[str, Time]:
     """Read all of a file's times at once, since one can settle the order of day and month for the others.
 
@@ -48,7 +66,7 @@ def read_times(texts: Sequence[str], place: Place, day_first: bool | None, is_ty
     times: dict[str, Time] = {}
     others = []
     for text in dict.fromkeys(texts):
-        # Most logs are in ISO 8601, and need none of the rest.
+        # ISO 8601 needs none of the rest.
         if text[4:5] == "-" and text[13:14] in (":", "") and ("\t" not in text or ":" in text):
             try:
                 moment = datetime.fromisoformat(text)
@@ -77,6 +95,26 @@ def read_times(texts: Sequence[str], place: Place, day_first: bool | None, is_ty
                 "Write it as 2024-02-01 09:30, or as a number."
             ) from None
     return times
+
+
+def _days_and_clocks(texts: Sequence[str], day_first: bool | None) -> list[datetime | None]:
+    """Times such as 1/2/2024 9:30 PM, with each day and each time of day read once. Others raise a `ValueError`."""
+    pairs = [text.split(None, 1) for text in texts]
+    days, clocks = map(set, zip(*filter(None, pairs), strict=True))
+    if not all(map(_NUMERIC_DAY.fullmatch, days)):
+        raise ValueError("not only days")
+    midnights = {day: time.value for day, time in read_times(list(days), str, day_first).items()}
+    offsets = {clock: _since_midnight(clock) for clock in clocks}
+    return [midnights[pair[0]] + offsets[pair[1]] if pair else None for pair in pairs]
+
+
+def _since_midnight(clock: str) -> timedelta:
+    match = _CLOCK.fullmatch(clock)
+    if not match or int(match[1]) not in (range(1, 13) if match[4] else range(24)):
+        raise ValueError(clock)
+    hours, minutes, seconds, half = match.groups("0")
+    hour = int(hours) if half == "0" else int(hours) % 12 + 12 * (half in "Pp")
+    return timedelta(seconds=3600 * hour + 60 * int(minutes) + float(seconds))
 
 
 def _shown(text: str) -> str:
@@ -173,7 +211,11 @@ def _parse_moment(text: str, day_first: bool, zone_hours: dict[str, float]) -> T
         return Time("a time of day", datetime(2000, 1, 1) + timedelta(hours=hours, minutes=minutes, seconds=seconds))
     if region := _REGION.search(text):
         time = _parse_moment(text[: region.start()], day_first, zone_hours)
-        return _dated(time.value.replace(tzinfo=ZoneInfo(region[1]))) if time.kind == _WITHOUT_ZONE else time
+        if time.kind != _WITHOUT_ZONE:
+            return time
+        # Within one region, Python subtracts what the clocks show, and so misses a change to summer time.
+        offset = time.value.replace(tzinfo=ZoneInfo(region[1])).utcoffset()
+        return _dated(time.value.replace(tzinfo=timezone(offset)))
     text = _YEAR_LAST.sub(year_first, _NAMED_OFFSET.sub(r"\1", text), count=1)
     text = _DOTTED_CLOCK.sub(lambda match: ":".join(filter(None, match.groups())), text)
     with suppress(ValueError):

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import cached_property
 from pathlib import Path
-from string import digits
+from string import ascii_uppercase, digits
 from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -49,8 +49,11 @@ class Sheet(Table):
 
     def _cells(self, count: int | None) -> list[Row]:
         with _refusing_damage(self.name):
-            values = self._sheet.to_python(skip_empty_area=False, nrows=count)
-        rows = [[cell if isinstance(cell, str) else _text(cell) for cell in row] for row in values]
+            rows: list[list[Any]] = self._sheet.to_python(skip_empty_area=False, nrows=count)
+        for index in range(len(rows[0]) if rows else 0):
+            for row in rows:
+                if type(row[index]) is not str:
+                    row[index] = _text(row[index])
         for top, bottom, left in self._merges:
             for row in rows[top + 1 : bottom + 1]:
                 if left < len(row):
@@ -86,14 +89,16 @@ def _title(name: str, titles: list[str], path: Path) -> str:
 
 def _check_size(path: Path) -> None:
     """The library holds every cell up to the last filled one, so one cell in a far corner would take 500 GB."""
+    import numpy as np
+
     sizes: dict[str, tuple[int, int]] = {}
     for part, piece in office_xml(path):
         cells = b" ".join(_FILLED_CELL.findall(piece)).upper()
         if cells:
             letters = set(cells.translate(None, digits.encode()).split())
-            rows = set(cells.translate(None, bytes(range(ord("A"), ord("Z") + 1))).split())
+            rows = np.fromstring(cells.translate(None, ascii_uppercase.encode()), np.int64, sep=" ")
             height, width = sizes.get(part, (0, 0))
-            sizes[part] = max(height, *map(int, rows)), max(width, *map(_column_number, letters))
+            sizes[part] = max(height, int(rows.max())), max(width, *map(_column_number, letters))
             CELLS.check(sum(height * width for height, width in sizes.values()), path, at_least=True)
 
 
@@ -102,6 +107,8 @@ def _column_number(letters: bytes) -> int:
 
 
 def _text(value: Any) -> str:
+    if isinstance(value, datetime):
+        return value.isoformat(" ")
     if isinstance(value, float):
         return f"{value:.0f}" if value.is_integer() and abs(value) < 1e18 else f"{value:.15g}"
     if isinstance(value, bool):
