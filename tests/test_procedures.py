@@ -162,6 +162,20 @@ def test_degm_is_trained_on_request_and_adds_no_order():
     assert "type_f1" not in Path("model/README.md").read_text("utf-8")
 
 
+def test_a_training_recipe_counts_a_log_too():
+    from toy_graphs import SMALL_MODEL
+
+    from hf_eventdiff.training.schema import train_schema
+    from hf_eventdiff.training.schema_recipe import SchemaRecipe
+
+    log(["abcd", "acbd"] * 3)
+    options = {"model": SMALL_MODEL, "max_steps": 1, "num_candidates": 4, "use_cpu": True}
+    schema = train_schema(SchemaRecipe(output_dir="model", train=["log.csv"], test=["log.csv"], **options)).schema
+    assert edges(schema) == DIAMOND
+    assert json.loads(Path("model/schema.json").read_text()) == to_record(schema)
+    assert json.loads(Path("model/results.json").read_text()).keys() & {"validation", "test"} == {"test"}
+
+
 def test_other_graphs_go_to_degm_and_a_cut_is_reported(monkeypatch, caplog):
     chain = {"events": [{"type": str(number)} for number in range(30)], "edges": list(pairwise(range(30)))}
     sizes = []

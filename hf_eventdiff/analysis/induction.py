@@ -1,6 +1,5 @@
 """From event graphs to the schema that they share, in one call."""
 
-import json
 import logging
 import os
 from collections import Counter
@@ -11,8 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 
-from ..data.graphs import GraphLike, as_graphs, to_record
-from ..io.writing import write_json, write_text
+from ..data.graphs import GraphLike, as_graphs
 from ..render.notebook import DrawnSchema
 from ..schemas.consensus import SchemaSize
 from ..schemas.procedures import check_bounds, is_event_log, kept_orders, procedure_schema
@@ -71,17 +69,16 @@ def induce_schema(
             _report_cut(schema, graphs, SchemaSize(**recipe.size))
             return DrawnSchema(schema)
 
-        activities = None
+        def count(decoded_types: set[str]) -> nx.DiGraph:
+            return procedure_schema(graphs, *bounds, decoded_types if "decoding" in settings else None)
+
         if asks_for_degm:
             logger.info("Training DEGM as asked. The order of a log's steps is counted, and does not depend on it.")
             most = max_events or max(SchemaSize.max_events, min_events or 0, *map(len, graphs))
             recipe = induction_recipe(scratch, model_dir, min_events, most, max_edges, seed=seed, **settings)
-            decoded = _train(recipe, graphs, validation)
-            if "decoding" in settings:
-                activities = {kind for _, kind in decoded.nodes(data="type")}
-        schema = procedure_schema(graphs, *bounds, activities)
-    if model_dir:
-        _replace_saved_schema(Path(model_dir), schema)
+            schema = _train(recipe, graphs, validation, count=count)
+        else:
+            schema = procedure_schema(graphs, *bounds)
     if validation:
         logger.info("The validation cases keep an edge's order %d times out of %d.", *kept_orders(schema, validation))
     return DrawnSchema(schema)
@@ -108,25 +105,12 @@ def induction_recipe(
     return SchemaRecipe.from_dict({"output_dir": model_dir or scratch, "size": size, **settings}, "schema options")
 
 
-def _train(recipe: "SchemaRecipe", graphs: list[nx.DiGraph], validation: list[nx.DiGraph]) -> nx.DiGraph:
+def _train(
+    recipe: "SchemaRecipe", graphs: list[nx.DiGraph], validation: list[nx.DiGraph], **options: Any
+) -> nx.DiGraph:
     from ..training.schema import run_schema_recipe
 
-    return run_schema_recipe(recipe, graphs, validation).schema
-
-
-def _replace_saved_schema(folder: Path, schema: nx.DiGraph) -> None:
-    """DEGM's own schema of a log would chain steps that come in any order. Its scores go with it."""
-    from ..hub.model_cards import model_card
-    from ..hub.templating import CARD_NAME
-    from ..training.loop import RESULTS_NAME, SCHEMA_NAME
-
-    write_json(folder / SCHEMA_NAME, to_record(schema))
-    results = json.loads((folder / RESULTS_NAME).read_text("utf-8"))
-    is_our_card = (folder / CARD_NAME).read_bytes() == model_card(folder, results).encode()
-    results.pop("validation", None)
-    write_json(folder / RESULTS_NAME, results)
-    if is_our_card:
-        write_text(folder / CARD_NAME, model_card(folder, results))
+    return run_schema_recipe(recipe, graphs, validation, **options).schema
 
 
 def _report_cut(schema: nx.DiGraph, graphs: list[nx.DiGraph], size: SchemaSize) -> None:

@@ -3,7 +3,7 @@
 import logging
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from ..models.degm import DEGMCollator, DEGMConfig, DEGMForSchemaGeneration
 from ..processes import keeping_global_state, on_main_process
 from ..schemas.baselines import frequent_paths
 from ..schemas.consensus import SchemaSize, consensus
+from ..schemas.procedures import is_event_log, procedure_schema
 from ..schemas.selection import best_candidate, with_support
 from .loop import RESULTS_NAME, SCHEMA_NAME, make_accelerator, refuse_finished_run, train
 from .provenance import describe_environment, hash_records
@@ -47,14 +48,28 @@ class Induction:
 
 
 def train_schema(recipe: SchemaRecipe) -> Induction:
-    """Run a recipe. `output_dir` then holds a model that `pipeline` loads, its card, schema and results."""
-    return run_schema_recipe(recipe, *(recipe.load(role) for role in ("train", "validation", "test")))
+    """Run a recipe. `output_dir` then holds a model that `pipeline` loads, its card, schema and results.
+
+    The schema of an event log is counted, because DEGM's would chain steps that come in any order. With the decoding
+    "best", DEGM chooses its steps.
+    """
+    graphs, validation, test = (recipe.load(role) for role in ("train", "validation", "test"))
+
+    def count(decoded_types: set[str]) -> nx.DiGraph:
+        return procedure_schema(graphs, **recipe.size, activities=decoded_types if recipe.decoding == "best" else None)
+
+    return run_schema_recipe(recipe, graphs, validation, test, count if is_event_log(graphs) else None)
 
 
 @keeping_global_state()
 def run_schema_recipe(
-    recipe: SchemaRecipe, graphs: list[nx.DiGraph], validation: list[nx.DiGraph], test: Sequence[nx.DiGraph] = ()
+    recipe: SchemaRecipe,
+    graphs: list[nx.DiGraph],
+    validation: list[nx.DiGraph],
+    test: Sequence[nx.DiGraph] = (),
+    count: Callable[[set[str]], nx.DiGraph] | None = None,
 ) -> Induction:
+    """`count` takes the event types of the decoded schema, and gives the schema to keep instead."""
     output = Path(recipe.output_dir)
     refuse_finished_run(output)
     if not graphs:
@@ -71,7 +86,9 @@ def run_schema_recipe(
         schema = best_candidate(candidates, validation)
     else:
         schema = consensus(candidates, SchemaSize(**recipe.size), recipe.seed, attested_in=graphs)
-    schema = with_support(schema, graphs)
+    schema = count({kind for _, kind in schema.nodes(data="type")}) if count else with_support(schema, graphs)
+    # A counted schema has seen the graphs that were held out.
+    scored = {"validation": [] if count else validation, "test": test}
 
     def save() -> None:
         model.save_pretrained(output)
@@ -81,9 +98,7 @@ def run_schema_recipe(
             "environment": environment | {"processes": accelerator.num_processes},
             "graphs": {"train": len(training), "validation": len(validation), "test": len(test)},
             "training": progress,
-            **{
-                role: score_schema(schema, some) for role, some in (("validation", validation), ("test", test)) if some
-            },
+            **{role: score_schema(schema, some) for role, some in scored.items() if some},
         }
         write_model_card(output, results)
         write_json(output / RESULTS_NAME, results)
