@@ -5,10 +5,11 @@ from pathlib import Path
 
 import causality_tables
 import causes_tables
+import reading_tables
 import schema_tables
 
 PAGE = Path(__file__).parents[1] / "docs/results.md"
-TABLES = vars(causality_tables) | vars(causes_tables) | vars(schema_tables)
+TABLES = vars(causality_tables) | vars(causes_tables) | vars(reading_tables) | vars(schema_tables)
 
 
 def filled_page() -> str:
