@@ -1,10 +1,17 @@
 import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
-from toy_causality import marked, toy_documents, write_jsonl
-from transformers import pipeline
+import torch
+from safetensors.torch import load_file
+from toy_causality import SMALL_HEADS, marked, toy_documents, toy_recipe, write_jsonl
+from transformers import AutoModel, pipeline
 
+from hf_eventdiff.errors import InputError
 from hf_eventdiff.pipelines.evaluation import evaluate_causality
+from hf_eventdiff.training.causality import train_causality
 
 FLAGS = ["--cpu", "--mixed-precision", "no", "--learning-rate", 3e-3, "--batch-size", 4]
 
@@ -57,3 +64,23 @@ def test_train_refuses_what_it_cannot_use(eventdiff, toy_run, tmp_path):
     ]:
         code, _, error = eventdiff("train", source, "--output", output, "--model", toy_run[0], *FLAGS)
         assert code == 1 and message in error
+
+
+def test_a_first_stage_is_trained_once_and_its_adapter_trains_on(tiny_encoder, tmp_path):
+    first_stage = {"max_steps": 6, "model": SMALL_HEADS | {"graph_layers": 0}}
+    settings = {"max_steps": 2, "lora_rank": 4, "test": [], "model": {"graph_layers": 1}, "first_stage": first_stage}
+    recipe = toy_recipe(tiny_encoder, tmp_path, **settings)
+    output, results = Path(recipe.output_dir), train_causality(recipe)
+    assert (results["first_stage"]["training"]["step"], results["training"]["step"]) == (6, 2)
+
+    first, second = (load_file(folder / "adapter/adapter.safetensors") for folder in (output / "first-stage", output))
+    assert {name.split(".")[0] for name in second.keys() - first.keys()} == {"graph_denoiser"}
+    before, after = (torch.cat([one[name].flatten() for name in first if "lora_B" in name]) for one in (first, second))
+    assert not torch.equal(before, after) and torch.cosine_similarity(before.float(), after.float(), 0) > 0.7
+    whole, small = (AutoModel.from_pretrained(folder).state_dict() for folder in (output, output / "adapter"))
+    assert all(torch.allclose(whole[name], small[name], atol=5e-3, rtol=1e-2) for name in whole)
+
+    other = replace(recipe, output_dir=str(tmp_path / "other"), first_stage=first_stage | {"max_steps": 7})
+    shutil.copytree(output / "first-stage", tmp_path / "other/first-stage")
+    with pytest.raises(InputError, match="first-stage is from a run that differs in max_steps"):
+        train_causality(other)

@@ -60,7 +60,7 @@ def test_given_events_get_the_fields_and_keep_their_own(folder):
 def test_texts_without_events_have_no_root_wherever_they_stand_in_a_batch(folder):
     pipe, text = pipeline("event-causality", model=folder), UNSEEN[0]["text"]
     empty, full, blank = pipe(["", text, " \n"])
-    assert empty == pipe("") == {"text": "", "events": [], "relations": [], "same": [], "root": None}
+    assert empty == pipe("") and empty["events"] == empty["same"] == [] and empty["root"] is None
     assert blank["root"] is None
     assert [event["phrase"] for event in full["events"]] == [event["phrase"] for event in pipe(text)["events"]]
 
@@ -132,14 +132,14 @@ def test_falsely_found_events_train_as_unlinked_within_their_own_document(tiny_e
     assert (events[pairs[:, 0], 0] < events[pairs[:, 1], 0]).all()
 
 
-def decoded(tiny_encoder, links, same, roots):
+def decoded(tiny_encoder, links, same, roots, field="root"):
     model, collator = build(tiny_encoder, report_fields=["same", "root"])
     pairs = torch.combinations(torch.arange(4)).tolist()
     logits = torch.tensor([[0.0, links.get(tuple(pair), -9.0), -20.0] for pair in pairs])
     fields = {"same": torch.tensor([same.get(tuple(pair), -9.0) for pair in pairs]), "root": torch.tensor(roots)}
     scored = ScoredDocument(collator.tokenize(marked("[a] [b] [c] [d]")), [], np.array(pairs), logits, fields)
     result = decode(scored, model.config, 0.5)
-    return [(link["cause"], link["effect"]) for link in result["relations"]], result["same"], result["root"]
+    return [(link["cause"], link["effect"]) for link in result["relations"]], result["same"], result[field]
 
 
 def test_two_occurrences_get_one_link_and_the_root_is_a_cause(tiny_encoder):
@@ -149,6 +149,21 @@ def test_two_occurrences_get_one_link_and_the_root_is_a_cause(tiny_encoder):
     assert decoded(tiny_encoder, {}, {}, [5.0] * 4) == ([], [], None)
 
 
+def test_a_root_needs_only_a_plausible_link_and_says_how_sure_it_is(tiny_encoder):
+    links, roots = {(0, 3): -1.0, (2, 3): 2.0}, np.log([3, 3, 2, 1]).tolist()
+    assert decoded(tiny_encoder, links, {}, roots) == ([(2, 3)], [], 0)
+    assert decoded(tiny_encoder, links, {}, roots, "root_score")[2] == pytest.approx(0.3)
+    assert decoded(tiny_encoder, links, {(0, 1): 4.0}, roots, "root_score")[2] == pytest.approx(0.6)
+
+
 def test_one_doubtful_pair_does_not_join_two_occurrences(tiny_encoder):
     same = {(0, 1): 5.0, (2, 3): 5.0, (1, 2): 1.0}
     assert decoded(tiny_encoder, {}, same, [0.0] * 4)[1] == [[0, 1], [2, 3]]
+
+
+def test_pairs_that_a_document_does_not_list_still_teach_repeated_mentions(tiny_encoder):
+    _, collator = build(tiny_encoder, **FIELDS)
+    document = marked("A [storm], a [cut]. That [storm].", [(0, 1)]) | {"same": [[0, 2]], "pairs": [[0, 1]]}
+    batch = collator([document])
+    assert (batch["pair_weights"] > 0).tolist() == [True, False, False]
+    assert batch["report_labels"]["same"].tolist() == [0, 1, 0]

@@ -3,8 +3,8 @@
 A document is a plain dictionary, so that it passes through JSON and `datasets` unchanged. `docs/data.md` lists
 the fields.
 
-Users' own fields pass through, and may be named `phrase`, `type`, `stated`, `same` or `root`. So read those five with
-`phrase_of` and its like, which give a value only when it has this package's form.
+Users' own fields pass through, and may be named `phrase`, `type`, `stated`, `same`, `root` or `known`. So read those
+with `phrase_of` and its like, which give a value only when it has this package's form.
 """
 
 import logging
@@ -88,6 +88,27 @@ def root_of(document: Mapping[str, Any]) -> int | None:
     return int(root) if is_whole(root) and 0 <= root < len(document.get("events") or ()) else None
 
 
+def root_score_of(document: Mapping[str, Any]) -> float | None:
+    """How sure the model is of the root, from 0 to 1."""
+    score = document.get("root_score")
+    return float(score) if root_of(document) is not None and is_finite(score) else None  # type: ignore[arg-type]
+
+
+def has_known(document: Mapping[str, Any]) -> bool:
+    """Whether the document has a list of pairs that are known to be linked or not, if only an empty one."""
+    pairs = document.get("known")
+    if not isinstance(pairs, list | tuple):
+        return False
+    return not pairs or any(isinstance(pair, Mapping) and {"cause", "effect"} <= pair.keys() for pair in pairs)
+
+
+def known_of(document: Mapping[str, Any]) -> dict[tuple[int, int], bool]:
+    """Whether the first event causes the second, for the pairs of a validated document that are `known`."""
+    return (
+        {(pair["cause"], pair["effect"]): pair["linked"] for pair in document["known"]} if has_known(document) else {}
+    )
+
+
 def validate_document(record: Any, place: str = "document", labelled: bool = False) -> Document:
     """Check a record and return a copy without null fields, self-links and repeated links.
 
@@ -131,6 +152,8 @@ def validate_document(record: Any, place: str = "document", labelled: bool = Fal
             check_event_index(index, num_events, f"{place}: pair {number}")
     if "pairs" in document:
         document["pairs"] = [[int(first), int(second)] for first, second in document["pairs"]]
+    if has_known(document):
+        document["known"] = _known(document["known"], num_events, place)
     if has_same(document):
         document["same"] = _same(document["same"], num_events, place)
         for number, relation in enumerate(record.get("relations") or ()):
@@ -243,6 +266,25 @@ def _same(groups: Sequence[Sequence[Any]], num_events: int, place: str) -> list[
         for index in group:
             check_event_index(index, num_events, f'{place}: group {number} of "same"')
     return [[int(index) for index in group] for group in groups]
+
+
+def _known(items: Sequence[Any], num_events: int, place: str) -> list[dict[str, Any]]:
+    if items and not num_events:
+        raise InputError(f'{place}: "known" refers to events by their index, so the document needs "events" too.')
+    pairs, seen = [], {}
+    for number, item in enumerate(items):
+        where = f"{place}: known pair {number}"
+        if not isinstance(item, Mapping) or item.get("linked") not in (True, False):
+            raise InputError(f'{where} needs "cause", "effect", and "linked" as true or false, got {item!r:.200}.')
+        for role in ("cause", "effect"):
+            check_event_index(item.get(role), num_events, f"{where}: its {role}")
+        cause, effect, linked = int(item["cause"]), int(item["effect"]), bool(item["linked"])
+        if cause == effect:
+            raise InputError(f"{where} has event {cause} as both its cause and its effect.")
+        if seen.setdefault((cause, effect), linked) != linked or (linked and seen.get((effect, cause))):
+            raise InputError(f"{where} contradicts an earlier one about events {cause} and {effect}.")
+        pairs.append({**item, "cause": cause, "effect": effect, "linked": linked})
+    return pairs
 
 
 def _root(document: Mapping[str, Any], place: str) -> Any:

@@ -4,14 +4,15 @@ import json
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from .documents import is_span, is_whole
+from .documents import has_known, has_same, is_span, is_whole
 
 RESERVED_FIELDS = frozenset({"id", "text", "events", "relations", "sentences", "pairs", "same", "root", "pages"})
 
 
 def users_fields(document: Mapping[str, Any]) -> dict[str, Any]:
     """The fields that mean nothing to this package."""
-    return {str(name): value for name, value in document.items() if name not in RESERVED_FIELDS}
+    ours = RESERVED_FIELDS.union(["known"] * has_known(document), ["root_score"] * has_same(document))
+    return {str(name): value for name, value in document.items() if name not in ours}
 
 
 def field_text(value: Any) -> str:

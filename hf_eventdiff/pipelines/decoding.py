@@ -4,15 +4,18 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.nn import functional as F
 
 from ..data.documents import Document
 from ..models.diffuseci import DiffusECIConfig
-from ..models.diffuseci.labels import FORWARD, link_probability
+from ..models.diffuseci.labels import FORWARD, IMPOSSIBLE, NO_LINK, link_probability
 from .scoring import ScoredDocument
 
 SAME_THRESHOLD = 0.5
-# Rounding would otherwise make a link certain.
+# Rounding would otherwise make a link as certain as a known one.
 HIGHEST_SCORE = 1 - 1e-7
+# Both were chosen on validation passages. A doubtful root comes with a low score, which is of more use than none.
+LOWEST_LINK_OF_ROOT, LOWEST_CHANCE_OF_ROOT = 0.15, 0.15
 
 
 def decode(scored: ScoredDocument, config: DiffusECIConfig, threshold: float) -> Document:
@@ -28,7 +31,8 @@ def decode(scored: ScoredDocument, config: DiffusECIConfig, threshold: float) ->
                 occurrence[mention] = group[0]
         document["relations"] = _one_link_for_two_occurrences(relations, occurrence)
     if "root" in scored.fields:
-        document["root"] = _root(scored.fields["root"], document["relations"], occurrence)
+        document.pop("root_score", None)
+        document |= _root(scored, config, occurrence)
     return document
 
 
@@ -67,7 +71,8 @@ def _events(scored: ScoredDocument, config: DiffusECIConfig) -> list[dict[str, A
 
 def _relations(scored: ScoredDocument, config: DiffusECIConfig, threshold: float) -> list[dict[str, Any]]:
     scores = link_probability(scored.logits).clamp(max=HIGHEST_SCORE)
-    linked = scores >= threshold
+    scores[scored.logits[:, NO_LINK] < IMPOSSIBLE / 2] = 1.0
+    linked = (scores >= threshold) & (scored.logits[:, FORWARD:] > IMPOSSIBLE / 2).any(1)
     pairs, backward = scored.pairs[linked.numpy()].tolist(), scored.logits[linked, FORWARD:].argmax(-1).tolist()
     relations = [
         {"cause": pair[reverse], "effect": pair[1 - reverse], "score": score}
@@ -83,6 +88,8 @@ def _relations(scored: ScoredDocument, config: DiffusECIConfig, threshold: float
 def _same(scored: ScoredDocument) -> list[list[int]]:
     """Groups of mentions, joined from the surest pair down. Two groups join if their pairs agree on average."""
     scores = scored.fields["same"].sigmoid()
+    # An event does not cause itself, so one known link outvotes everything.
+    scores[scored.logits[:, NO_LINK] < IMPOSSIBLE / 2] = -torch.inf
     likely = scores >= SAME_THRESHOLD
     mentions = torch.from_numpy(scored.pairs[likely.numpy()]).unique()
     relevant = torch.isin(torch.from_numpy(scored.pairs), mentions).all(1)
@@ -105,15 +112,21 @@ def _one_link_for_two_occurrences(relations: list[dict[str, Any]], occurrence: l
         ends = frozenset((occurrence[relation["cause"]], occurrence[relation["effect"]]))
         if len(ends) == 2 and (ends not in best or relation["score"] > best[ends]["score"]):
             best[ends] = relation
-    return list(best.values())
+    kept = set(map(id, best.values()))
+    return [link for link in relations if link["score"] == 1 or id(link) in kept]
 
 
-def _root(logits: torch.Tensor, relations: list[dict[str, Any]], occurrence: list[int]) -> int | None:
-    """The likeliest of the occurrences that cause something, unless no root at all is likelier than any."""
-    causes = {occurrence[relation["cause"]] for relation in relations}
-    if not causes or logits.logsumexp(0) < 0:
-        return None
-    shares = logits.softmax(0)
-    totals = torch.zeros_like(shares).index_add(0, torch.tensor(occurrence), shares)
-    best = max(sorted(causes), key=totals.tolist().__getitem__)
-    return max((mention for mention, first in enumerate(occurrence) if first == best), key=shares.tolist().__getitem__)
+def _root(scored: ScoredDocument, config: DiffusECIConfig, occurrence: list[int]) -> dict[str, Any]:
+    """The likeliest of the occurrences that may cause something, and its probability. No threshold changes it."""
+    causes = {
+        occurrence[link["cause"]]
+        for link in _relations(scored, config, LOWEST_LINK_OF_ROOT)
+        if occurrence[link["cause"]] != occurrence[link["effect"]]
+    }
+    shares = F.pad(scored.fields["root"], (0, 1)).softmax(0)[:-1]
+    if not causes or shares.sum() < LOWEST_CHANCE_OF_ROOT:
+        return {"root": None}
+    totals = torch.zeros_like(shares).index_add(0, torch.tensor(occurrence), shares).tolist()
+    best = max(sorted(causes), key=totals.__getitem__)
+    mentions = [mention for mention, first in enumerate(occurrence) if first == best]
+    return {"root": max(mentions, key=shares.tolist().__getitem__), "root_score": min(totals[best], HIGHEST_SCORE)}

@@ -36,8 +36,9 @@ POSTPROCESS_OPTIONS = {"threshold": probability}
 class EventCausalityPipeline(EventDiffPipeline):
     """Finds the events of a text and the causal links between them.
 
-    A document's `events` and `sentences` are used if it has them, and its other fields are passed on. Each result is a
-    document with `text`, `events` and `relations`. Options that are left out come from the model's config.
+    A document's `events` and `sentences` are used if it has them, its `known` pairs are held fixed, and its other
+    fields are passed on. Each result is a document with `text`, `events` and `relations`. Options that are left out
+    come from the model's config.
 
     Options:
         threshold: The lowest score of a link.

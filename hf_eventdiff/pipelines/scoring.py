@@ -9,11 +9,12 @@ import torch
 from accelerate.utils import send_to_device
 from tqdm.auto import tqdm
 
-from ..data.documents import Span
+from ..data.documents import Span, known_of
 from ..data.limits import check_candidate_pairs
 from ..models.diffuseci import DiffusECICollator, DiffusECIForEventCausality
 from ..models.diffuseci.document_reader import DocumentReader
 from ..models.diffuseci.encoding import WORD
+from ..models.diffuseci.labels import still_possible
 from ..models.diffuseci.tagger import decode_events
 from ..models.diffuseci.tokenization import TokenizedDocument, candidate_pairs
 
@@ -72,11 +73,12 @@ def score_whole_documents(
     ]
     events = [some or [span[:2] for span in spans] for some, spans in zip(given, found, strict=True)]
     _check_pairs(documents, events, max_pair_distance)
-    pairs = [candidate_pairs(spans, max_pair_distance) for spans in events]
+    pairs = [_pairs(tokens, spans, max_pair_distance) for tokens, spans in zip(documents, events, strict=True)]
+    possible = torch.cat([_possible(model, tokens, some) for tokens, some in zip(documents, pairs, strict=True)])
     num_events, num_pairs = list(map(len, events)), list(map(len, pairs))
     numbered = np.concatenate([some + first for some, first in zip(pairs, _starts(num_events), strict=True)])
     spans, all_pairs = token_spans(events), torch.from_numpy(numbered).to(model.device)
-    reading = model.score(encoding, spans, all_pairs, **options)
+    reading = model.score(encoding, spans, all_pairs, possible=possible.to(model.device), **options)
     report = model.report_heads(encoding, spans, all_pairs, reading)
 
     logits = reading.logits.cpu().split(num_pairs)
@@ -110,14 +112,19 @@ def score_pair_by_pair(
     _check_pairs(documents, given, max_pair_distance)
     scored = []
     for tokens, events in zip(documents, given, strict=True):
-        pairs = candidate_pairs(events, max_pair_distance)
+        pairs = _pairs(tokens, events, max_pair_distance)
+        possible = _possible(model, tokens, pairs).to(model.device)
         logits = [torch.empty(0, model.config.num_classes)]
         starts = range(0, len(pairs), PAIR_WINDOWS_PER_PASS)
         for start in tqdm(starts, "Pairs", leave=False, disable=None, delay=5, unit="batch"):
-            some = [(tokens, events[a], events[b]) for a, b in pairs[start : start + PAIR_WINDOWS_PER_PASS]]
-            inputs = send_to_device(collator.pair_inputs(some), model.device)
+            part = slice(start, start + PAIR_WINDOWS_PER_PASS)
+            windows = collator.pair_inputs([(tokens, events[a], events[b]) for a, b in pairs[part]])
+            inputs = send_to_device(windows, model.device)
             numbered = inputs.pop("pairs")
-            logits.append(model.score(model.encode(**inputs), inputs["events"], numbered, **options).logits.cpu())
+            reading = model.score(
+                model.encode(**inputs), inputs["events"], numbered, possible=possible[part], **options
+            )
+            logits.append(reading.logits.cpu())
         scored.append(ScoredDocument(tokens, [], pairs, torch.cat(logits)))
     return scored
 
@@ -126,6 +133,26 @@ SCORERS: dict[str, Callable[..., list[ScoredDocument]]] = {
     "document": score_whole_documents,
     "pair": score_pair_by_pair,
 }
+
+
+def _pairs(tokens: TokenizedDocument, events: list[Span], max_distance: int | None) -> np.ndarray:
+    """The pairs that are near enough, and those that are known to be linked, however far apart."""
+    near = candidate_pairs(events, max_distance)
+    linked = [pair for pair, is_linked in known_of(tokens.document).items() if is_linked]
+    if not linked:
+        return near
+    in_order = [sorted(pair, key=lambda event: (events[event], event)) for pair in linked]
+    return np.unique(np.concatenate([near, in_order]), axis=0)
+
+
+def _possible(model: DiffusECIForEventCausality, tokens: TokenizedDocument, pairs: np.ndarray) -> torch.Tensor:
+    known, size = known_of(tokens.document), len(tokens.events or ())
+    directions = pairs * size + pairs[:, ::-1]
+    linked, unlinked = (
+        torch.from_numpy(np.isin(directions, [a * size + b for (a, b), value in known.items() if value == side]))
+        for side in (True, False)
+    )
+    return still_possible(linked, unlinked, model.config.num_classes)
 
 
 def _starts(lengths: list[int]) -> list[int]:

@@ -1,9 +1,10 @@
 """Training DiffusECI: data, model, loop, threshold, saved folder."""
 
+import json
 import logging
 import math
 import random
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
@@ -95,7 +96,9 @@ class CausalityRecipe(LoopArguments):
         protocol: The corpora's protocol.
         fold: The corpora's fold.
         data_dir: The folder that holds the corpora.
-        start_from: A trained model to go on from, instead of a bare encoder and a preset.
+        start_from: A trained model to go on from, instead of a bare encoder and a preset. If it is an adapter with
+            this recipe's `lora_rank` and `lora_layers`, that adapter trains on.
+        first_stage: Changes to these settings for a run that comes before, and that this one starts from.
         encoder: A RoBERTa-like encoder.
         encoder_revision: Its commit.
         encoder_settings: Changes to its config.
@@ -115,6 +118,7 @@ class CausalityRecipe(LoopArguments):
     fold: int = 0
     data_dir: str | None = None
     start_from: str | None = None
+    first_stage: dict = field(default_factory=dict)
     encoder: str = "FacebookAI/roberta-base"
     encoder_revision: str | None = None
     encoder_settings: dict = field(default_factory=dict)
@@ -129,6 +133,10 @@ class CausalityRecipe(LoopArguments):
         super().__post_init__()
         if not 0 < self.held_out_share <= 0.5:
             raise InputError(f"held_out_share must be above 0 and at most 0.5, got {self.held_out_share}.")
+
+    def first_stage_recipe(self) -> "CausalityRecipe":
+        settings = asdict(self) | {"first_stage": {}, "test": [], "output_dir": f"{self.output_dir}/first-stage"}
+        return self.from_dict(settings | self.first_stage, "first_stage")
 
     def sources(self, role: str) -> list[DataSource]:
         entries = [{"source": entry} if isinstance(entry, str) else entry for entry in getattr(self, role)]
@@ -155,16 +163,19 @@ class FittedModel:
 @keeping_global_state()
 def train_causality(recipe: CausalityRecipe) -> dict[str, Any]:
     """Run a recipe. `output_dir` then holds a model that `pipeline` loads, its card, `adapter/` and results."""
+    refuse_finished_run(Path(recipe.output_dir))
+    return _train(recipe, make_accelerator(recipe))
+
+
+def _train(recipe: CausalityRecipe, accelerator: Accelerator) -> dict[str, Any]:
     output = Path(recipe.output_dir)
-    refuse_finished_run(output)
-    accelerator = make_accelerator(recipe)
     fitted = fit_causality(recipe, accelerator)
     pipe, documents, results = fitted.pipe, fitted.documents, fitted.results
 
     def save() -> None:
         nonlocal results
         if pipe.model.config.adapter:
-            if not recipe.start_from:  # Over a trained encoder, it would be a second copy of the whole model.
+            if pipe.model.has_pretrained_encoder:  # Otherwise it would be a second copy of the whole model.
                 pipe.model.save_pretrained(output / "adapter")
             pipe.model.merge_lora()
         pipe.save_pretrained(output)
@@ -182,6 +193,7 @@ def train_causality(recipe: CausalityRecipe) -> dict[str, Any]:
 def fit_causality(recipe: CausalityRecipe, accelerator: Accelerator) -> FittedModel:
     """Train, or resume from the checkpoint in `output_dir`, and fit the threshold. Test data is only loaded."""
     environment = describe_environment()
+    start, first_stage = _start(recipe, accelerator)
     with accelerator.main_process_first():
         data = {role: recipe.load(role) for role in ("train", "validation", "test")}
     if not data["validation"]:
@@ -192,16 +204,16 @@ def fit_causality(recipe: CausalityRecipe, accelerator: Accelerator) -> FittedMo
             raise InputError(f"The {role} data holds no causal link, so there is nothing to learn or to select by.")
 
     set_seed(recipe.seed)
-    model = _initial_model(recipe, 1 + max(source.style for source, _ in data["train"]), documents["train"])
+    model = _initial_model(recipe, start, 1 + max(source.style for source, _ in data["train"]), documents["train"])
     tokenizer = model.load_tokenizer()
-    if recipe.start_from and model.config.event_types:
+    if start and model.config.event_types:
         model.add_event_types(type_names(documents["train"]), tokenizer)
     pipe = EventCausalityPipeline(model.to(accelerator.device), tokenizer, device=accelerator.device)
-    if recipe.start_from and model.config.report_fields:
+    if start and model.config.report_fields:
         data["train"] = [(source, with_missing_fields(pipe, some)) for source, some in data["train"]]
     if recipe.freeze_encoder:
         model.add_lora(rank=0)
-    elif recipe.lora_rank:
+    elif recipe.lora_rank and not model.config.adapter:
         model.add_lora(recipe.lora_rank, recipe.lora_layers)
     if recipe.cache_dir:
         model.cache_frozen_blocks(recipe.cache_dir)
@@ -212,7 +224,7 @@ def fit_causality(recipe: CausalityRecipe, accelerator: Accelerator) -> FittedMo
         return [example for source, some in data["train"] for example in _examples(collator, source, some, rng)]
 
     examples = examples_of(0)
-    if model.config.standardize_vectors and not recipe.start_from:
+    if model.config.standardize_vectors and not start:
         model.fit_standardization(collator([one]) for one in random.Random(0).sample(examples, len(examples)))
 
     # The incident scorer knows phrases and repeated mentions, so it can judge from raw text, as users run a model.
@@ -245,11 +257,29 @@ def fit_causality(recipe: CausalityRecipe, accelerator: Accelerator) -> FittedMo
         "training": progress,
         "threshold": model.config.threshold,
     }
-    return FittedModel(pipe, documents, results)
+    return FittedModel(pipe, documents, results | first_stage)
 
 
-def _initial_model(recipe: CausalityRecipe, num_styles: int, documents: list[Document]) -> DiffusECIForEventCausality:
-    if not recipe.start_from:
+def _start(recipe: CausalityRecipe, accelerator: Accelerator) -> tuple[str | None, dict[str, Any]]:
+    """The model to start from. A first stage is trained unless it is finished, and also gives its results."""
+    if not recipe.first_stage:
+        return recipe.start_from, {}
+    first = recipe.first_stage_recipe()
+    folder = Path(first.output_dir)
+    if not (folder / RESULTS_NAME).exists():
+        _train(first, accelerator)
+        accelerator.free_memory()
+    results = json.loads((folder / RESULTS_NAME).read_text("utf-8"))
+    if changed := sorted(name for name, value in results["recipe"].items() if first.portable().get(name) != value):
+        raise InputError(f"{folder} is from a run that differs in {', '.join(changed)}. Choose another output folder.")
+    start = folder / "adapter" if (folder / "adapter").exists() else folder
+    return str(start), {"first_stage": {name: results[name] for name in ("environment", "documents", "training")}}
+
+
+def _initial_model(
+    recipe: CausalityRecipe, start: str | None, num_styles: int, documents: list[Document]
+) -> DiffusECIForEventCausality:
+    if not start:
         settings = {"num_annotation_styles": num_styles, **recipe.model}
         if DiffusECIConfig.from_preset(recipe.preset, **recipe.model).context == "document":
             settings.setdefault("report_fields", labelled_fields(documents) or None)
@@ -259,9 +289,14 @@ def _initial_model(recipe: CausalityRecipe, num_styles: int, documents: list[Doc
             recipe.encoder, recipe.encoder_revision, recipe.preset, recipe.encoder_settings, **settings
         )
     DiffusECIConfig.from_preset(recipe.preset, **recipe.model)  # Refuses unknown settings.
-    model = DiffusECIForEventCausality.from_pretrained(recipe.start_from, **recipe.model)
+    saved, settings = DiffusECIConfig.from_pretrained(start), dict(recipe.model)
+    lora = {"rank": recipe.lora_rank, "num_layers": recipe.lora_layers}
+    new_graph_layers = 0 if saved.graph_layers else settings.pop("graph_layers", 0)
+    model = DiffusECIForEventCausality.from_pretrained(start, is_trainable=saved.adapter == lora, **settings)
+    if new_graph_layers:
+        model.add_graph_denoiser(new_graph_layers)
     if num_styles > model.config.num_annotation_styles:
-        raise InputError(f"{recipe.start_from} has only {model.config.num_annotation_styles} annotation styles.")
+        raise InputError(f"{start} has only {model.config.num_annotation_styles} annotation styles.")
     return model
 
 

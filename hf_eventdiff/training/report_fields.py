@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..data.documents import Document, phrase_of, root_of, same_of, stated_of, type_of
+from ..data.documents import Document, has_root, has_same, phrase_of, root_of, same_of, stated_of, type_of
 from ..metrics import score_incidents
 from ..pipelines import EventCausalityPipeline
 from ..pipelines.evaluation import predict
@@ -37,9 +37,10 @@ def with_missing_fields(pipe: EventCausalityPipeline, documents: Sequence[Docume
 
     Training moves the encoder, and a head with no labels would be left behind.
     """
-    inputs = [{**one, "events": [_without_foreign_type(event) for event in one["events"]]} for one in documents]
-    filled = []
-    for document, guess in zip(documents, predict(pipe, inputs, threshold=0.0), strict=True):
+    lacking = {index: one for index, one in enumerate(documents) if not _has_every_field(one)}
+    inputs = [{**one, "events": [_without_foreign_type(event) for event in one["events"]]} for one in lacking.values()]
+    filled = list(documents)
+    for (index, document), guess in zip(lacking.items(), predict(pipe, inputs, threshold=0.0), strict=True):
         linked = [frozenset((link["cause"], link["effect"])) for link in document["relations"]]
         stated = {
             frozenset((link["cause"], link["effect"])): {"stated": link["stated"]}
@@ -50,7 +51,7 @@ def with_missing_fields(pipe: EventCausalityPipeline, documents: Sequence[Docume
         fields: Document = {name: guess[name] for name in ("same", "root") if name in guess}
         if "same" in fields:
             fields["same"] = [group for group in fields["same"] if not any(pair <= set(group) for pair in linked)]
-        filled.append({**fields, **document, "events": guess["events"], "relations": relations})
+        filled[index] = {**fields, **document, "events": guess["events"], "relations": relations}
     return filled
 
 
@@ -70,6 +71,15 @@ def fit_report_threshold(pipe: EventCausalityPipeline, documents: Sequence[Docum
     merit = np.convolve(f1, np.ones(5), mode="valid").round(9)
     best = max(range(len(THRESHOLDS)), key=lambda index: (merit[index], -abs(THRESHOLDS[index] - 0.5)))
     return {"threshold": float(THRESHOLDS[best]), **scores[best]}
+
+
+def _has_every_field(document: Document) -> bool:
+    return (
+        has_same(document)
+        and has_root(document)
+        and all(phrase_of(event) and type_of(event) for event in document["events"])
+        and all(stated_of(link) is not None for link in document["relations"])
+    )
 
 
 def _without_foreign_type(event: dict) -> dict:

@@ -53,10 +53,10 @@ def save_adapter(state: dict[str, torch.Tensor], folder: Path) -> None:
     write_json(folder / SAFE_WEIGHTS_INDEX_NAME, index)
 
 
-def merged_checkpoint(
-    source: str, config: DiffusECIConfig, **hub_kwargs: Any
-) -> tuple[DiffusECIConfig, dict[str, torch.Tensor]]:
-    """The config and weights of the whole model that an adapter checkpoint stands for."""
+def whole_checkpoint(
+    source: str, config: DiffusECIConfig, merge: bool, **hub_kwargs: Any
+) -> tuple[DiffusECIConfig, dict[str, torch.Tensor], dict[str, torch.Tensor]]:
+    """The config and weights of the model that an adapter checkpoint stands for, and any unmerged LoRA weights."""
     file = cached_file(source, ADAPTER_WEIGHTS_NAME, **hub_kwargs)
     try:
         saved = {
@@ -71,16 +71,19 @@ def merged_checkpoint(
         config=copy.deepcopy(config.encoder_config),
         **_for_encoder(config, hub_kwargs),
     )
+    weights = encoder.state_dict()
     add_lora(encoder, **config.adapter or {})
     lora = {key.removeprefix("encoder."): saved.pop(key) for key in list(saved) if key.startswith("encoder.")}
     expected = {key: value.shape for key, value in encoder.state_dict().items() if "lora_" in key}
     if {key: value.shape for key, value in lora.items()} != expected:
         raise InputError(f"{file} does not fit the encoder {config.encoder_name_or_path}.")
-    encoder.load_state_dict(lora, strict=False)
-    merge_lora(encoder)
+    if merge:
+        encoder.load_state_dict(lora, strict=False)
+        merge_lora(encoder)
+        weights, lora = encoder.state_dict(), {}
     config = copy.deepcopy(config)
     config.adapter = None
-    return config, saved | {f"encoder.{key}": value for key, value in encoder.state_dict().items()}
+    return config, saved | {f"encoder.{key}": value for key, value in weights.items()}, lora
 
 
 def _for_encoder(config: DiffusECIConfig, hub_kwargs: dict[str, Any]) -> dict[str, Any]:

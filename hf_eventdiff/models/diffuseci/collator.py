@@ -70,7 +70,8 @@ class DiffusECICollator:
         events = tokens.events or []
         check_candidate_pairs(events, self.config.max_pair_distance, f"document {tokens.name!r}")
         pairs = [(first, second) for first, second in candidate_pairs(events, self.config.max_pair_distance).tolist()]
-        if "pairs" in document:
+        # Unlisted pairs have no link label, but a model that finds repeated mentions still learns those from them.
+        if "pairs" in document and not self.config.predicts("same"):
             listed = {frozenset(pair) for pair in document["pairs"]}
             pairs = [pair for pair in pairs if frozenset(pair) in listed]
         gold = {}

@@ -11,6 +11,7 @@ from ..base import EventDiffConfig
 REPORT_FIELDS = ("phrase", "stated", "same", "root")
 _DOCUMENT_OPTIONS = (
     "related_pairs",
+    "graph_layers",
     "standardize_vectors",
     "attention_network",
     "role_size",
@@ -60,6 +61,8 @@ class DiffusECIConfig(EventDiffConfig):
         false_events: The most falsely found events that join the pairs in training, for each labelled one.
         filter_threshold: Pairs that the cheap scorer gives less than this keep its score and skip the denoiser.
         related_pairs: Score each pair a second time, knowing the first scores of the pairs around it.
+        graph_layers: The depth of the network that denoises a document's links together, and so infers some from those
+            that are `known`. With 0, as in a model without direction, a known pair changes no other.
         label_generator: What predicts the label representation: `"diffusion"`, or one of the paper's ablations:
             `"transformer"` (TRANS), `"feed_forward"` (FF) or `"none"` (the encoder only).
         label_events: Whether the label sentence names the two events. Without them there is one label
@@ -109,6 +112,7 @@ class DiffusECIConfig(EventDiffConfig):
     false_events: float = 0.0
     filter_threshold: float = 0.02
     related_pairs: bool = False
+    graph_layers: int = 0
     label_generator: str = "diffusion"
     label_events: bool = False
     label_size: int | None = 32
@@ -142,6 +146,8 @@ class DiffusECIConfig(EventDiffConfig):
                 raise InputError(f'{name} needs context="document".')
         if self.mirrored_pairs and (self.pair_size % 2 or not self.predict_direction):
             raise InputError("mirrored_pairs needs predict_direction and an even pair_size.")
+        if not self.predict_direction:
+            self.graph_layers = 0
         if self.role_size is not None and self.role_size < 1:
             raise InputError(f"role_size must be at least 1, or None, got {self.role_size}.")
         if self.label_events and (self.context != "pair" or self.label_size is not None):
@@ -176,6 +182,7 @@ class DiffusECIConfig(EventDiffConfig):
             "window_size": 320,
             "window_overlap": 32,
             "related_pairs": True,
+            "graph_layers": 3,
             "cue_words": True,
             "standardize_vectors": True,
             "attention_network": True,

@@ -49,7 +49,12 @@ class Encoding:
     def of_each_token(self, layer: Callable[[torch.Tensor], torch.Tensor]) -> torch.Tensor:
         if self.hidden.dtype == self.dtype:
             return layer(self.hidden)
-        return torch.cat([layer(part.to(self.dtype)) for part in self.hidden.split(TOKENS_PER_PASS)])
+        # Small results that were kept for `cat` would pin the memory of the large parts between them.
+        sample = layer(self.hidden[:1].to(self.dtype))
+        results = sample.new_empty(len(self.hidden), sample.shape[1])
+        for part, result in zip(self.hidden.split(TOKENS_PER_PASS), results.split(TOKENS_PER_PASS), strict=True):
+            result.copy_(layer(part.to(self.dtype)))
+        return results
 
     def attention_between(self, earlier: torch.Tensor, later: torch.Tensor) -> torch.Tensor:
         """Attention in both directions between two tokens, or zeros if the later one's window lacks the earlier."""

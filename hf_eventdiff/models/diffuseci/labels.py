@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 import torch
+from torch.nn import functional as F
 from transformers import PreTrainedModel, PreTrainedTokenizerBase
 
 from .configuration import DiffusECIConfig
 from .tokenization import pad_windows, tokenize_words
 
 IGNORED = -100
+IMPOSSIBLE = -1e4
 # FORWARD means that the earlier event is the cause. EITHER is a gold link whose direction is unknown.
 NO_LINK, FORWARD, BACKWARD, EITHER = range(4)
 OUTSIDE, BEGIN, INSIDE = range(3)
@@ -126,3 +128,14 @@ def of_style(logits: torch.Tensor, num_styles: int, styles: torch.Tensor | None)
 
 def link_probability(logits: torch.Tensor) -> torch.Tensor:
     return 1 - logits.float().softmax(-1)[:, NO_LINK]
+
+
+def only_possible(logits: torch.Tensor, possible: torch.Tensor) -> torch.Tensor:
+    return logits.masked_fill(~possible, IMPOSSIBLE)
+
+
+def still_possible(linked: torch.Tensor, unlinked: torch.Tensor, num_classes: int = 3) -> torch.Tensor:
+    """The classes that remain for each pair, given which of its two directions are known to be linked and unlinked."""
+    if num_classes == 2:
+        linked, unlinked = linked.any(1, keepdim=True), unlinked.all(1, keepdim=True)
+    return torch.where(linked.any(1, keepdim=True), F.pad(linked, (1, 0)), ~F.pad(unlinked, (1, 0)))

@@ -21,8 +21,9 @@ from ..layers import feed_forward
 from . import adapters
 from .configuration import DiffusECIConfig
 from .document_reader import PAIRS_PER_PASS, DocumentReader
-from .encoding import Encoding, tokens_of_rows
+from .encoding import DOCUMENT, Encoding, tokens_of_rows
 from .frozen_blocks import FrozenBlockCache
+from .graph_denoiser import GraphDenoiser
 from .int8 import is_quantized, quantize_encoder
 from .label_diffusion import LabelDiffusion
 from .label_regression import FeedForwardRegression, TransformerRegression
@@ -32,6 +33,7 @@ from .labels import (
     NUM_LABEL_VECTORS,
     class_representations,
     of_style,
+    only_possible,
     pair_loss,
     represent_sentences,
 )
@@ -97,6 +99,7 @@ class DiffusECIForEventCausality(EventDiffModel):
         num_features = condition_shape[0] * condition_shape[1] + (label_shape[1] if generator else 0)
         num_logits = config.num_annotation_styles * config.num_classes
         self.classifier = feed_forward(num_features, config.pair_size, num_logits, config.dropout)
+        self.graph_denoiser = GraphDenoiser(config) if config.graph_layers else None
         self.report_heads = ReportHeads(config, token_size)
         self._hub_kwargs: dict[str, Any] = {}
         self._pretrained_encoder: list[int] | None = None
@@ -106,6 +109,11 @@ class DiffusECIForEventCausality(EventDiffModel):
         # A pickled pipeline may be cached on disk, which is no place for a token.
         hub_kwargs = {name: value for name, value in self._hub_kwargs.items() if name != "token"}
         return super().__getstate__() | {"_hub_kwargs": hub_kwargs}
+
+    @property
+    def has_pretrained_encoder(self) -> bool:
+        """Whether the encoder, but for LoRA, is still the one that the config names."""
+        return encoders.fingerprint(self.encoder) == self._pretrained_encoder
 
     def get_input_embeddings(self) -> nn.Module:
         return self.encoder.get_input_embeddings()
@@ -167,15 +175,24 @@ class DiffusECIForEventCausality(EventDiffModel):
             model.class_representations.copy_(class_representations(encoder, tokenizer, config))
         if isinstance(model.reader, DocumentReader):
             model.reader.start_unlinked()
+        if model.graph_denoiser:
+            model.graph_denoiser.start_neutral()
         if config.event_types:
             model.add_event_types([], tokenizer)
         return model.train()
 
     @classmethod
     def from_pretrained(
-        cls, pretrained_model_name_or_path: str | os.PathLike | None, *args: Any, **kwargs: Any
+        cls,
+        pretrained_model_name_or_path: str | os.PathLike | None,
+        *args: Any,
+        is_trainable: bool = False,
+        **kwargs: Any,
     ) -> Any:
-        """Load a whole checkpoint, or an adapter checkpoint, which is merged into a copy of its encoder."""
+        """Load a whole checkpoint, or an adapter checkpoint, which is merged into a copy of its encoder.
+
+        With `is_trainable`, as in PEFT, an adapter is not merged: it can train on, and be saved as an adapter again.
+        """
         hub_kwargs = {key: kwargs[key] for key in encoders.HUB_ARGUMENTS if key in kwargs}
         if not isinstance(kwargs.get("config"), DiffusECIConfig):
             source = kwargs.pop("config", None) or pretrained_model_name_or_path
@@ -187,11 +204,17 @@ class DiffusECIForEventCausality(EventDiffModel):
             loaded = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
         else:
             source = str(resolve_model(pretrained_model_name_or_path))
-            kwargs["config"], kwargs["state_dict"] = adapters.merged_checkpoint(source, config, **hub_kwargs)
+            kwargs["config"], kwargs["state_dict"], lora = adapters.whole_checkpoint(
+                source, config, merge=not is_trainable, **hub_kwargs
+            )
             kwargs["config"].name_or_path = source
             loaded = super().from_pretrained(None, *args, **kwargs)
         model = loaded[0] if kwargs.get("output_loading_info") else loaded
         model._hub_kwargs = hub_kwargs
+        if config.adapter and is_trainable:
+            model._pretrained_encoder = encoders.fingerprint(model.encoder)
+            model.add_lora(**config.adapter)
+            model.encoder.load_state_dict(lora, strict=False)
         return loaded
 
     def load_tokenizer(self) -> PreTrainedTokenizerBase:
@@ -204,6 +227,14 @@ class DiffusECIForEventCausality(EventDiffModel):
             raise InputError("This model predicts no types. Start one with event_types set.")
         self.config.event_types = list(dict.fromkeys([*self.config.event_types, *names]))
         self.report_heads.types.set_names(self.config.event_types, tokenizer)
+
+    def add_graph_denoiser(self, num_layers: int) -> None:
+        """Give a trained model an untrained graph denoiser, which changes no score until it has trained."""
+        if not self.config.predict_direction or not isinstance(self.reader, DocumentReader):
+            raise InputError('A graph denoiser needs context="document" and predict_direction.')
+        self.config.graph_layers = num_layers
+        self.graph_denoiser = GraphDenoiser(self.config).to(self.device, self.dtype)
+        self.graph_denoiser.start_neutral()
 
     def add_lora(self, rank: int, num_layers: int | None = None) -> None:
         """Freeze the encoder and add LoRA to every linear layer of its top `num_layers` blocks (default: all).
@@ -266,7 +297,7 @@ class DiffusECIForEventCausality(EventDiffModel):
             # Otherwise transformers gives the weights the names that they were loaded under.
             super().save_pretrained(save_directory, *args, **kwargs | {"save_original_format": False})
             return
-        if encoders.fingerprint(self.encoder) != self._pretrained_encoder:
+        if not self.has_pretrained_encoder:
             # Loading would put the adapter on the pretrained encoder, and lose what this one has learnt.
             whole = copy.deepcopy(self)
             whole.merge_lora()
@@ -338,6 +369,9 @@ class DiffusECIForEventCausality(EventDiffModel):
             weights = torch.cat([weights, weights.max().expand(added[1])])
         reading = self.reader(encoding, events, pairs, styles)
         losses, logits = self._pair_losses(reading, pairs, styles, labels, sentence_inputs)
+        if self.graph_denoiser and num_pairs:
+            documents = encoding.tokens[events[pairs[:, 0], 0], DOCUMENT]
+            losses = losses + self.graph_denoiser.losses(reading, logits, pairs, styles, labels, documents)
         loss = (losses * weights).sum()
         if trigger_logits is not None and trigger_labels is not None:
             loss = loss + self.config.trigger_loss_weight * tag_loss(trigger_logits, trigger_labels)
@@ -371,8 +405,12 @@ class DiffusECIForEventCausality(EventDiffModel):
         seed: int = 0,
         num_samples: int = 1,
         denoise: bool = True,
+        possible: torch.Tensor | None = None,
     ) -> PairReading:
-        """Read pairs, and correct their logits from `num_samples` label representations generated from noise."""
+        """Read pairs, and correct their logits from `num_samples` label representations generated from noise.
+
+        `possible` marks the classes that each pair may still have, given what a user knows.
+        """
         steps = num_inference_steps or self.config.num_inference_steps
         styles = pairs.new_zeros(len(pairs)) if styles is None else styles
         reading = self.reader(encoding, events, pairs, styles)
@@ -384,6 +422,10 @@ class DiffusECIForEventCausality(EventDiffModel):
             ]
             mean = torch.stack(samples).log_softmax(-1).logsumexp(0) if num_samples > 1 else samples[0]
             reading.logits = reading.logits.index_copy(0, some, mean)
+        possible = torch.ones_like(reading.logits, dtype=torch.bool) if possible is None else possible
+        if self.graph_denoiser and denoise and len(pairs):
+            reading.logits = self.graph_denoiser(reading, reading.logits, pairs, styles, possible)
+        reading.logits = only_possible(reading.logits, possible)
         return reading
 
     def _find_and_score(self, input_ids: torch.Tensor, attention_mask: torch.Tensor) -> EventCausalityOutput:

@@ -11,6 +11,7 @@ from ..encoders import embedding_size
 from ..layers import feed_forward
 from .configuration import DiffusECIConfig
 from .encoding import SENTENCE, WORD, Encoding
+from .labels import IMPOSSIBLE
 
 # The most tokens from an event's first one to either end of its phrase.
 PHRASE_REACH = 24
@@ -18,7 +19,6 @@ POINTER_SIZE = 64
 TYPE_SIZE = 192
 NAME_TOKENS = 8
 EVENTS_PER_PASS = 1024
-IMPOSSIBLE = -1e4
 
 
 class PhraseHead(nn.Module):
@@ -83,7 +83,7 @@ class TypeHead(nn.Module):
     def forward(self, encoding: Encoding, events: torch.Tensor, phrase_logits: torch.Tensor) -> torch.Tensor:
         """A vector for each event, which `logits` scores."""
         words = self._words(encoding, encoding.token_ids)
-        context = encoding.of_each_token(self.context) + 2 * words
+        context = encoding.of_each_token(self.context).add_(words, alpha=2)
         # How likely each token is to lie in the phrase. The event's own is counted on one side only.
         inside = phrase_logits.detach().softmax(-1).flip(-1).cumsum(-1).flip(-1)
         inside[:, 1, 0] = 0

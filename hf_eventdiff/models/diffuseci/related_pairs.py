@@ -5,11 +5,10 @@ from torch import nn
 from torch.nn import functional as F
 
 from .configuration import DiffusECIConfig
+from .edges import EDGES_PER_PASS, Edges, padded, reverse
 
 NOTE_SIZE = 32
 HIDDEN_SIZE = 128
-NEIGHBOURS = 6
-EDGES_PER_PASS = 16_384
 EDGE_FEATURES = 18
 
 
@@ -37,21 +36,21 @@ class RelatedPairs(nn.Module):
         if sameness is None:
             # With no labels for it: like words at first, and then whatever helps.
             sameness = torch.sigmoid(notes[:, 0] + 8 * notes[:, -1] - 5)
-        edges = _Edges(pairs)
+        edges = Edges(pairs)
         links, same = torch.cat([directions, directions.flip(-1)]), sameness.repeat(2)
 
         totals = links.new_zeros(edges.num_events, 2).index_add(0, edges.sources, links)
         best = edges.by_event(links).amax(1)
         degree = edges.by_event(torch.ones_like(same)).sum(1, keepdim=True)
         mentions, partners = edges.strongest(same), edges.strongest(links.sum(-1))
-        num_mentions = _padded(same)[mentions].sum(1, keepdim=True)
+        num_mentions = padded(same)[mentions].sum(1, keepdim=True)
         of_event = torch.cat([totals.log1p(), best, degree.log1p() / 3, num_mentions.log1p()], dim=-1)
 
         def share_between_mentions(values: torch.Tensor) -> torch.Tensor:
             return edges.paths(mentions, same[:, None], values) / (num_mentions[edges.sources] + 0.5)
 
         of_mentions = share_between_mentions(links)
-        of_both_mentions = share_between_mentions(of_mentions.roll(len(pairs), 0).flip(-1))
+        of_both_mentions = share_between_mentions(reverse(of_mentions).flip(-1))
         chains = edges.paths(partners, links, links).log1p()
 
         def correct(some: torch.Tensor) -> torch.Tensor:
@@ -63,41 +62,3 @@ class RelatedPairs(nn.Module):
             return self.output(F.gelu(self.input(torch.cat(parts, dim=-1).to(self.input.weight.dtype))))
 
         return torch.cat(list(map(correct, torch.arange(len(pairs), device=pairs.device).split(EDGES_PER_PASS))))
-
-
-class _Edges:
-    """Pairs as directed edges: all of them forwards, then all backwards. Index -1 stands for no edge."""
-
-    def __init__(self, pairs: torch.Tensor) -> None:
-        self.sources, self.targets = pairs.T.flatten(), pairs.flip(1).T.flatten()
-        self.num_events = int(pairs.max()) + 1
-        self.keys, self.order = (self.sources * self.num_events + self.targets).sort()
-        counts = self.sources.bincount(minlength=self.num_events)
-        owners = self.sources[self.order]
-        ranks = torch.arange(len(owners), device=pairs.device) - (counts.cumsum(0) - counts)[owners]
-        self.table = pairs.new_full((self.num_events, max(NEIGHBOURS, int(counts.max()))), -1)
-        self.table[owners, ranks] = self.order
-
-    def by_event(self, values: torch.Tensor) -> torch.Tensor:
-        return _padded(values)[self.table]
-
-    def strongest(self, weights: torch.Tensor) -> torch.Tensor:
-        """Each event's edges of the greatest weight, shape `(events, NEIGHBOURS)`."""
-        return self.table.gather(1, self.by_event(weights.detach()).topk(NEIGHBOURS).indices)
-
-    def paths(self, first_steps: torch.Tensor, first_values: torch.Tensor, values: torch.Tensor) -> torch.Tensor:
-        """For each edge (a, c): the sum, over `first_steps` (a, b), of `first_values[a, b]` times `values[b, c]`."""
-        weights, middles, values = _padded(first_values)[first_steps], self.targets[first_steps], _padded(values)
-        sums = []
-        for sources, targets in zip(
-            self.sources.split(EDGES_PER_PASS), self.targets.split(EDGES_PER_PASS), strict=True
-        ):
-            wanted = middles[sources] * self.num_events + targets[:, None]
-            places = torch.searchsorted(self.keys, wanted).clamp(max=len(self.keys) - 1)
-            second_steps = torch.where(self.keys[places] == wanted, self.order[places], -1)
-            sums.append((weights[sources][..., None] * values[second_steps][..., None, :]).sum(1).flatten(1))
-        return torch.cat(sums)
-
-
-def _padded(values: torch.Tensor) -> torch.Tensor:
-    return torch.cat([values, torch.zeros_like(values[:1])])

@@ -8,9 +8,9 @@ from torch.nn import functional as F
 
 from .configuration import DiffusECIConfig
 from .encoding import DOCUMENT, Encoding
-from .labels import IGNORED
+from .labels import IGNORED, IMPOSSIBLE
 from .pair_reader import PairReading
-from .phrase_head import EVENTS_PER_PASS, IMPOSSIBLE, PHRASE_REACH, PhraseHead, TypeHead, phrase_ends
+from .phrase_head import EVENTS_PER_PASS, PHRASE_REACH, PhraseHead, TypeHead, phrase_ends
 from .root_head import RootHead, root_loss
 
 # For each event of a batch, beside a weight of 1 for the links.

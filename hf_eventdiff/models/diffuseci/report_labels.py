@@ -21,7 +21,7 @@ class ReportLabels:
 
     Attributes:
         phrase: The first and last word of each phrase, or `None`.
-        undecided: Whether a pair has no link of its own while other mentions of its two events have one.
+        undecided: Whether a pair has no link label: the document does not list it, or links other mentions instead.
     """
 
     phrase: list[Span | None] = field(default_factory=list)
@@ -57,12 +57,13 @@ def report_labels(tokens: TokenizedDocument, pairs: Sequence[Span], event_types:
 
     links = {frozenset((link["cause"], link["effect"])): link for link in document["relations"]}
     linked = {frozenset(occurrence[event] for event in pair) for pair in links}
+    listed = set(map(frozenset, document.get("pairs", pairs)))
     for pair in map(frozenset, pairs):
         occurrences = frozenset(occurrence[event] for event in pair)
         labels.same.append(int(len(occurrences) == 1) if knows_same else IGNORED)
         stated = stated_of(links.get(pair, {}))
         labels.stated.append(IGNORED if stated is None else int(stated))
-        labels.undecided.append(pair not in links and occurrences in linked)
+        labels.undecided.append(pair not in listed or (pair not in links and occurrences in linked))
     return labels
 
 
