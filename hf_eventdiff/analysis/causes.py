@@ -144,16 +144,17 @@ def _trace(report: _Report, every_step: bool) -> None:
 
 def _type_causes(reports: Sequence[_Report], types: TypeList | None, distance: float, vectors: TextVectors) -> None:
     nodes: list[dict[str, Any]] = []
-    root_causes = []
+    first_roots = {}
     for report in reports:
         if report.chains:
-            root_causes.append(range(len(nodes), len(nodes) + len(report.chains)))
+            causes = [node for node in report.graph if report.graph.succ[node] or node in report.causes]
+            first_roots[len(nodes)] = [report.graph.nodes[node]["wording"] for node in causes]
         nodes += [report.graph.nodes[node] for node in report.causes]
     wordings = [node["wording"] for node in nodes]
     if types is None:
         names: Sequence[str | None] = name_groups(wordings, vectors, distance)
     else:
-        names = Taxonomy(types, vectors).match(wordings, root_causes)
+        names = Taxonomy(types, vectors).match(wordings, first_roots)
     for node, name in zip(nodes, names, strict=True):
         node["type"] = name
 

@@ -23,8 +23,8 @@ def leading_to(graph: nx.DiGraph, outcomes: Collection[int]) -> nx.DiGraph:
 def root_chains(graph: nx.DiGraph) -> list[list[int]]:
     """A path through a DAG from each root cause, the likeliest first.
 
-    The node marked `is_root` comes first. The others are the graph's sources: those whose path meets the first one's,
-    and then the rest, each in the order of their paths' summed scores.
+    The node marked `is_root` comes first, alone if none of its links is sure enough. The others are the graph's
+    sources: those whose path meets the first one's, and then the rest, each in the order of their summed scores.
     """
     strength: dict[int, float] = {}
     next_step: dict[int, int | None] = {}
@@ -39,7 +39,7 @@ def root_chains(graph: nx.DiGraph) -> list[list[int]]:
             chain.append(following)
         return chain
 
-    marked = [node for node, is_root in graph.nodes(data="is_root") if is_root and graph.succ[node]]
+    marked = [node for node, is_root in graph.nodes(data="is_root") if is_root]
     sources = [node for node in graph if graph.succ[node] and not graph.pred[node] and node not in marked]
     chains = [chain_from(root) for root in marked + sorted(sources, key=lambda node: (-strength[node], node))]
     main = set(chains[0]) if chains else set()

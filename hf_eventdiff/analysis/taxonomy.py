@@ -1,10 +1,11 @@
 """Matching events, each in its sentence, to a user's own types."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
 from .event_types import LEAST_LIKENESS_TO_EXAMPLE, TypeList, prototypes_of
+from .shared_words import SharedWords
 from .stance import conflicts, stance_of
 from .trigger_vectors import TextVectors, unit
 from .wordings import Wording, trust_in_names, words_of
@@ -15,8 +16,9 @@ LEAST_LIKENESS_TO_SHORT, LEAST_LIKENESS_TO_LONG = 0.4, 0.27
 SENTENCE_WEIGHT = 0.5
 # A phrase this like a text, but opposed to it, is its very denial.
 DENIAL_LIKENESS = 0.7
-# A report that is not this many times as long as the sentence adds too little to be worth encoding.
-LONG_REPORT = 3
+WORDS_WEIGHT = 1.5
+# What the other causes and the whole text count for in the type of a report's first root cause.
+CHAIN_WEIGHT, REPORT_WEIGHT = 1.0, 1.5
 
 
 class Taxonomy:
@@ -29,34 +31,34 @@ class Taxonomy:
         self.names = list(dict.fromkeys(name for name, *_ in prototypes))
         self.columns = [[n for n, (owner, *_) in enumerate(prototypes) if owner == name] for name in self.names]
         self.centres = unit(np.array([self.texts[columns].mean(0) for columns in self.columns]))
+        self.shared_words = SharedWords([[texts[column] for column in columns] for columns in self.columns])
         self.stances = np.array([stance_of(text) for text in texts])
         is_short = np.array([least == LEAST_LIKENESS_TO_EXAMPLE for *_, least in prototypes])
         self.least = np.where(is_short, LEAST_LIKENESS_TO_SHORT, LEAST_LIKENESS_TO_LONG)
 
-    def match(self, events: Sequence[Wording], root_causes: Sequence[Sequence[int]] = ()) -> list[str | None]:
+    def match(
+        self, events: Sequence[Wording], first_roots: Mapping[int, Sequence[Wording]] | None = None
+    ) -> list[str | None]:
         """Each event's type, or None if it fits none.
 
         Args:
-            root_causes: For some reports, the indices of their root causes, the likeliest first. That one stands for
-                its report, so the whole text and the other root causes have a say in its type.
+            first_roots: For the index of a report's likeliest root cause, all the causes in that report. It stands for
+                the report, so they and the whole text have a say in its type.
         """
         if not events:
             return []
-        phrases = self.vectors([event.gist for event in events])
-        names = self.vectors([event.plausible_name or event.gist for event in events])
+        phrases, names = self._phrases_and_names(events)
         sentences = self.vectors([event.sentence for event in events])
-        trust = trust_in_names(phrases, names)
-        names = trust * names + (1 - trust) * phrases
         scores = self.scores(phrases) + self.scores(names) + SENTENCE_WEIGHT * self.scores(sentences)
-        if root_causes:
-            firsts = [indices[0] for indices in root_causes]
-            others = [scores[list(indices[1:])].sum(0) / max(1, len(indices) - 1) for indices in root_causes]
-            reports = self.vectors([_context(events[index]) for index in firsts])
-            scores[firsts] += (1 - SENTENCE_WEIGHT) * self.scores(sentences[firsts]) + self.scores(reports)
-            scores[firsts] += np.array(others) / (2 + SENTENCE_WEIGHT)
+        scores += WORDS_WEIGHT * self.shared_words([_words([event]) for event in events])
+        if first_roots:
+            scores[list(first_roots)] += self._in_report(
+                [events[index] for index in first_roots], first_roots.values()
+            )
 
         denied = self._denied(events, phrases)
         margins = self._by_type(unit(phrases + names + SENTENCE_WEIGHT * sentences) @ self.texts.T - self.least)
+        margins += self.shared_words([f"{_words([event])} {event.sentence}" for event in events])
         fits = ((margins >= 0) & ~denied).any(1)
         best = np.where(denied, -np.inf, scores).argmax(1)
         return [self.names[index] if fit else None for index, fit in zip(best, fits, strict=True)]
@@ -64,6 +66,20 @@ class Taxonomy:
     def scores(self, points: np.ndarray) -> np.ndarray:
         """Shape `(points, types)`. The nearest text finds a type by one example, and the centre by what all share."""
         return (self._by_type(points @ self.texts.T) + points @ self.centres.T) / 2
+
+    def _phrases_and_names(self, events: Sequence[Wording]) -> tuple[np.ndarray, np.ndarray]:
+        phrases = self.vectors([event.gist for event in events])
+        names = self.vectors([event.plausible_name or event.gist for event in events])
+        trust = trust_in_names(phrases, names)
+        return phrases, trust * names + (1 - trust) * phrases
+
+    def _in_report(self, roots: Sequence[Wording], causes: Collection[Sequence[Wording]]) -> np.ndarray:
+        counts = np.array([len(some) for some in causes])
+        each = sum(map(self.scores, self._phrases_and_names([cause for some in causes for cause in some])))
+        chains = np.add.reduceat(each, counts.cumsum() - counts) / counts[:, None]
+        chains += WORDS_WEIGHT * self.shared_words([_words(some) for some in causes])
+        texts = [words_of(root.report) for root in roots]
+        return CHAIN_WEIGHT * chains + REPORT_WEIGHT * (self.scores(self.vectors(texts)) + self.shared_words(texts))
 
     def _by_type(self, of_texts: np.ndarray) -> np.ndarray:
         return np.stack([of_texts[:, columns].max(1) for columns in self.columns], 1)
@@ -81,5 +97,5 @@ class Taxonomy:
         return is_denial | (stances[:, :1] > 0) & is_absence
 
 
-def _context(event: Wording) -> str:
-    return words_of(event.report) if len(event.report) > LONG_REPORT * len(event.sentence) else event.sentence
+def _words(events: Sequence[Wording]) -> str:
+    return " ".join(f"{event.phrase} {event.plausible_name or ''}" for event in events)
