@@ -34,6 +34,7 @@ WORDS = re.findall(
     r"\w+", "the a pump valve seal storm leak crew alarm failed opened caused after during was not found"
 )
 STEPS_PER_CASE, LINES_PER_PAGE = 10, 45
+SPELLINGS = {"log-us-dates": "%-m/%-d/%Y %-I:%M %p", "log-named-dates": "%d %b %Y %H:%M:%S CET"}
 
 Rows = Sequence[Sequence[Any]]
 
@@ -46,7 +47,7 @@ def table(content: str, count: int) -> Rows:
     rng, start = random.Random(0), datetime(2024, 1, 1)
     times = [start + timedelta(minutes=number) for number in range(count)]
     if content.startswith("log"):
-        stamps = times if content == "log" else [f"{time:%-m/%-d/%Y %-I:%M %p}" for time in times]
+        stamps = times if content == "log" else [time.strftime(SPELLINGS[content]) for time in times]
         rows = [[f"c{n // STEPS_PER_CASE}", rng.choice(WORDS), stamps[n]] for n in range(count)]
         return [["case", "activity", "time"], *rows]
     rows = [[f"r{n}", times[n], rng.choice(WORDS), sentence(rng, 60)] for n in range(count)]
@@ -65,7 +66,7 @@ def content_of(name: str, count: int) -> bytes:
     if suffix == "jsonl":
         return "".join(json.dumps(record, default=str) + "\n" for record in records).encode()
     if suffix == "xlsx":
-        return sample_files.xlsx({"Sheet": sample_files.sheet_xml(rows)})
+        return sample_files.xlsx({"Sheet": sample_files.sheet_xml(rows)}, share_strings=True)
     if suffix == "parquet":
         file = io.BytesIO()
         pyarrow.parquet.write_table(pyarrow.Table.from_pylist(records), file)
@@ -157,7 +158,7 @@ def beside_release(log: Path, release: Path) -> dict[str, Any]:
 
 def main() -> None:
     names = [f"reports.{suffix}" for suffix in ("csv", "jsonl", "parquet", "xlsx", "docx", "html", "pdf")]
-    names += [f"log.{suffix}" for suffix in ("csv", "parquet", "xlsx", "xes")] + ["log-us-dates.csv"]
+    names += [f"log.{suffix}" for suffix in ("csv", "parquet", "xlsx", "xes")] + [f"{name}.csv" for name in SPELLINGS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="*", default=names, help=f"default: {', '.join(names)}")
     parser.add_argument("--rows", type=int, default=100_000, help="of the large file; the small one has a tenth")
@@ -178,7 +179,7 @@ def main() -> None:
     for name in args.files:
         results[name] = result = benchmark(name, (args.rows // 10, args.rows), args.repeats)
         print(
-            f"{name:<18}{result['large']['seconds']:6.2f} s, {result['against_library']:4.1f} times the library. Ten "
+            f"{name:<20}{result['large']['seconds']:6.2f} s, {result['against_library']:4.1f} times the library. Ten "
             f"times the rows: {result['time_growth']:4.1f} times the time, {result['memory_growth']:4.1f} the memory."
         )
     write_json(args.output, {"rows": args.rows, "cores": os.cpu_count(), "files": results, "schema": command})

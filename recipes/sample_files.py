@@ -1,6 +1,7 @@
 """Small writers of the formats that the package only reads, for the reading benchmark and the tests."""
 
 import io
+import re
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
@@ -10,6 +11,7 @@ from xml.sax.saxutils import escape, quoteattr
 _OFFICE = "http://schemas.openxmlformats.org"
 _RELATION = f"{_OFFICE}/officeDocument/2006/relationships"
 _SHEETS = f"{_OFFICE}/spreadsheetml/2006/main"
+_INLINE_TEXT = re.compile(r't="inlineStr"><is>(.*?)</is>', re.DOTALL)
 
 
 def zipped(parts: Mapping[str, str | bytes]) -> bytes:
@@ -30,8 +32,15 @@ def sheet_xml(rows: Iterable[Sequence[Any]], merged: Sequence[str] = ()) -> str:
     return f"<sheetData>{''.join(lines)}</sheetData><mergeCells>{merges}</mergeCells>"
 
 
-def xlsx(sheets: Mapping[str, str]) -> bytes:
-    """A workbook of the results of `sheet_xml`, by their titles."""
+def xlsx(sheets: Mapping[str, str], share_strings: bool = False) -> bytes:
+    """A workbook of the results of `sheet_xml`, by their titles. Excel shares strings: it stores each text once."""
+    strings: dict[str, int] = {}
+    if share_strings:
+        sheets = {
+            title: _INLINE_TEXT.sub(lambda text: f't="s"><v>{strings.setdefault(text[1], len(strings))}</v>', content)
+            for title, content in sheets.items()
+        }
+    shared = "".join(f"<si>{text}</si>" for text in strings)
     numbers = range(1, len(sheets) + 1)
     entries = (f'<sheet name={quoteattr(title)} sheetId="{n}" r:id="r{n}"/>' for n, title in enumerate(sheets, 1))
     return zipped(
@@ -40,6 +49,7 @@ def xlsx(sheets: Mapping[str, str]) -> bytes:
             "xl/workbook.xml": f'<workbook xmlns="{_SHEETS}" xmlns:r="{_RELATION}"><sheets>{"".join(entries)}'
             "</sheets></workbook>",
             "xl/_rels/workbook.xml.rels": _relations([("worksheet", f"worksheets/sheet{n}.xml") for n in numbers]),
+            **({"xl/sharedStrings.xml": f'<sst xmlns="{_SHEETS}">{shared}</sst>'} if shared else {}),
             "xl/styles.xml": f'<styleSheet xmlns="{_SHEETS}"><cellXfs><xf numFmtId="0"/><xf numFmtId="22"/></cellXfs>'
             "</styleSheet>",
             **{

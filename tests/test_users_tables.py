@@ -183,7 +183,7 @@ def test_a_start_and_its_end_are_one_step():
 def test_a_column_of_times_reads_as_each_of_them_does():
     rng = random.Random(0)
     days = ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%m/%d/%Y", "%d/%m/%y", "%d %b %Y"]
-    clocks = ["", " %H:%M", "\t%H:%M:%S", " %I:%M %p", " %I:%M:%S.%f%p", " %H:%M CET"]
+    clocks = ["", " %H:%M", "\t%H:%M:%S", " %I:%M %p", " %I:%M:%S.%f%p", " %H:%M CET", " %H:%M IST", " %H:%M -05:00"]
     for day, clock in product(days, clocks):
         moments = [datetime(2024, 1, 1) + timedelta(seconds=rng.uniform(0, 3e7)) for _ in range(30)]
         moments += [datetime(2024, 5, 20, hour, 30) for hour in (0, 12)]
@@ -218,6 +218,11 @@ def test_reading_a_log_leaves_garbage_collection_as_it_was(switch):
         assert gc.isenabled() == (switch is gc.enable)
     finally:
         gc.enable()
+
+
+def test_empty_rows_of_parquet_are_left_out():
+    pyarrow.parquet.write_table(pyarrow.table({"site": ["a", None, "c"], "text": ["Rain.", None, None]}), "a.parquet")
+    assert [document["site"] for document in read_documents("a.parquet")] == ["a", "c"]
 
 
 def test_a_log_in_parquet_or_a_text_file():

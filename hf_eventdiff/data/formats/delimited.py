@@ -52,6 +52,10 @@ class DelimitedTable(Table):
         """Each row with the line on which it starts."""
         reader, rows, numbers = _reader(text, delimiter, strict=True), [], [1]
         try:
+            # Only a quoted cell goes on over several lines.
+            if '"' not in text:
+                rows = list(reader)
+                return range(1, len(rows) + 1), rows
             for row in reader:
                 rows.append(row)
                 numbers.append(reader.line_num + 1)

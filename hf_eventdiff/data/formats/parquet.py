@@ -67,6 +67,9 @@ def read_parquet(
             pieces = zip(*(batch[name].to_pylist() for name in texts), strict=True)
             columns = [_values(batch[name]) for name in (*ours, *others)]
             for number, (row_id, parts, *cells) in enumerate(zip(row_ids, pieces, *columns, strict=True), first):
+                # An empty row of a spreadsheet. With a single column, it may as well be a missing text.
+                if cells and parts[0] is None and all(cell is None for cell in (row_id, *parts, *cells)):
+                    continue
                 place = f"{name}, row {number}"
                 text = parts[0] if len(parts) == 1 else join_text([str(part or "") for part in parts], numbered)
                 document = {"id": place if row_id is None else str(row_id), "text": "" if text is None else text}

@@ -2,8 +2,8 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Sequence
-from datetime import datetime
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime, timedelta
 from decimal import Decimal
 from itertools import pairwise
 from operator import itemgetter, lt
@@ -51,18 +51,16 @@ def _new_graph(events: Sequence[dict[str, Any]], edges: Iterable[tuple[int, int]
 
 
 def _events(steps: Sequence[Step], origin: Any) -> list[dict[str, Any]]:
-    if isinstance(origin, datetime):
-        return [
-            {"type": activity, "start": (start - origin).total_seconds(), "end": (end - origin).total_seconds()}
-            for start, end, activity in steps
-        ]
-    # A day and a time that have no common unit give only an order.
-    if isinstance(origin, Decimal) and all(math.isfinite(end - origin) for _, end, _ in steps):
-        return [
-            {"type": activity, "start": float(start - origin), "end": float(end - origin)}
-            for start, end, activity in steps
-        ]
-    return [{"type": activity} for _, _, activity in steps]
+    # Times may give only an order, as a day and a time without a common unit do.
+    if not isinstance(origin, (datetime, Decimal)):
+        return [{"type": activity} for _, _, activity in steps]
+    number: Callable[[Any], float] = timedelta.total_seconds if isinstance(origin, datetime) else float
+    events = []
+    for start, end, activity in steps:
+        first = number(start - origin)
+        last = first if end is start else number(end - origin)
+        events.append({"type": activity, "start": first, "end": last} if last < math.inf else {"type": activity})
+    return events
 
 
 def _edges(spans: Sequence[tuple[Any, Any]], place: str) -> Iterable[tuple[int, int]]:

@@ -27,6 +27,7 @@ TIME = Column("time", tuple(_NAMES), "--time-column")
 _DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]\d{2,4}|\d\d?\.\d\d?\.\d{4}|\d\d?\.\d\d?\.\d\d(?= )")
 _WRITTEN_DATE = re.compile(r"[^\W\d]{3}.*\b\d{4}\b(?<![+-]\d{4})|\d-[^\W\d]{3}-\d")
 _CLOCK = re.compile(r"\d:\d\d")
+_CLOCKS_ALONE = re.compile(r"[\d: APM]*")
 _MIDNIGHT = re.compile(r"[ T](?:0?0:00(?::00(?:\.0+)?)?|12:00(?::00)? ?AM)Z?$")
 _NO_VALUE = frozenset(["", "-", "?", "na", "n/a", "nan", "nat", "none", "null"])
 
@@ -55,6 +56,8 @@ class Moment:
                 ]
         if self.time is None or self.date is None:
             return dates if self.time is None else times
+        if _CLOCKS_ALONE.fullmatch(" ".join(times)) and ":" not in "".join(dates):
+            return [f"{date}\t{time}" if date and time else "" for date, time in zip(dates, times, strict=True)]
         # Spreadsheets and databases put one made-up day before every time of day.
         own_days = {match[0] for match in map(_DATE.search, set(times)) if match}
         if len(own_days) == 1 and len(set(filter(None, dates))) > 1:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
+from datetime import time as time_of_day
 from decimal import Decimal
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
@@ -16,8 +17,10 @@ _NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d+)?(?:e[-+]\d{1,2})?|\d{1,3}(?:[., ']
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?![\d:])")
 _DOTTED_CLOCK = re.compile(r"(?<=\d{4}-\d\d-\d\d[ T])(\d{1,2})\.(\d\d)(?:\.(\d\d))?(?=$| [A-Za-z])")
-_NUMERIC_DAY = re.compile(r"\d{4}([/-])\d\d?\1\d\d?|\d\d?([./-])\d\d?\2(?:\d{4}|\d\d)")
-_CLOCK = re.compile(r"(\d\d?):([0-5]\d)(?::([0-5]\d(?:\.\d{1,6})?))?(?: ?([APap])[Mm])?")
+_PLAIN_NUMBER = re.compile(r"\d+(?:\.\d+)?")
+_DAY_CLOCK_ZONE = re.compile(
+    r"^([^:\n]+)[ \t](\d\d?:\d\d(?::[\d.]+)?(?: ?[APap][Mm])?)( [A-Z]{3,4}| ?[+-]\d\d:?\d\d|)$", re.MULTILINE
+)
 _ELAPSED = re.compile(r"(\d{1,6}):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?")
 # dateutil reads GMT+1 as POSIX does, an hour behind. Browsers, and people, mean an hour ahead.
 _NAMED_OFFSET = re.compile(r"(?:GMT|UTC) ?([+-]\d\d?(?::?\d\d)?)(?: \(.*\))?")
@@ -42,17 +45,55 @@ class Time(NamedTuple):
 def read_time_column(
     texts: Sequence[str], place: Place, day_first: bool | None, is_typed: bool
 ) -> tuple[list[str], list[Any]]:
-    """The kind and the value of each text, as `read_times` finds them. An empty text has the value `None`."""
-    # What the quick way cannot read, the general one reads or refuses.
-    with suppress(ValueError):
-        # ISO 8601 shows in the marks between the numbers.
-        if {text[4:14:3] for text in texts} <= {"", "--", "-- :", "--T:", "--\t:"}:
-            moments = [datetime.fromisoformat(text) if text else None for text in texts]
-            return [_WITH_ZONE if moment and moment.tzinfo else _WITHOUT_ZONE for moment in moments], moments
-        return [_WITHOUT_ZONE] * len(texts), _days_and_clocks(texts, day_first)
-    times = read_times(texts, place, day_first, is_typed)
-    times[""] = Time("", None)
-    return [times[text].kind for text in texts], [times[text].value for text in texts]
+    """The kind and the value of each one-line text, as `read_times` finds them. An empty one has the value `None`."""
+    filled = list(filter(None, texts))
+    try:
+        kinds, values = _read_uniform(filled, day_first, is_typed)
+    except ValueError:
+        times = read_times(filled, place, day_first, is_typed)
+        kinds, values = [times[text].kind for text in filled], [times[text].value for text in filled]
+    if len(filled) == len(texts):
+        return kinds, values
+    next_kind, next_value = iter(kinds).__next__, iter(values).__next__
+    return [next_kind() if text else "" for text in texts], [next_value() if text else None for text in texts]
+
+
+def _read_uniform(texts: Sequence[str], day_first: bool | None, is_typed: bool) -> tuple[list[str], list[Any]]:
+    """A quick way through the usual columns. Any other raises a `ValueError`."""
+    # ISO 8601 shows in the marks between the numbers.
+    if {text[4:14:3] for text in texts} <= {"--", "-- :", "--T:", "--\t:"}:
+        with suppress(ValueError):
+            moments = list(map(datetime.fromisoformat, texts))
+            return [_WITH_ZONE if moment.tzinfo else _WITHOUT_ZONE for moment in moments], moments
+    if all(map(_PLAIN_NUMBER.fullmatch, texts)) and (is_typed or _find_decimal_mark(texts, str) == "."):
+        return ["a number"] * len(texts), list(map(Decimal, texts))
+
+    # A day is slow to read, so each is read once, as its midnight in its zone.
+    parts = _DAY_CLOCK_ZONE.findall("\n".join(texts))
+    midnights = {(day, zone): f"{day} 00:00{zone}" for day, zone in {(day, zone) for day, _, zone in parts}}
+    if len(parts) != len(texts) or any(_NUMBER.fullmatch(day) for day, _ in midnights):
+        raise ValueError("not only days with a time of day")
+    times = read_times(list(midnights.values()), str, day_first)
+    if not all(kind.startswith("a date") for kind, _ in times.values()):
+        raise ValueError("not only dates")
+    days = {key: (*times[text], times[text].value.tzinfo) for key, text in midnights.items()}
+    clocks = {clock: _read_clock(clock) for clock in {clock for _, clock, _ in parts}}
+    kinds, values = [], []
+    for day, clock, zone in parts:
+        kind, midnight, tzinfo = days[day, zone]
+        kinds.append(kind)
+        values.append(datetime.combine(midnight, clocks[clock], tzinfo))
+    return kinds, values
+
+
+def _read_clock(clock: str) -> time_of_day:
+    numbers = clock.rstrip("APMapm ")
+    moment = time_of_day.fromisoformat(numbers if numbers[1] != ":" else f"0{numbers}")
+    if numbers == clock:
+        return moment
+    if not 1 <= moment.hour <= 12:
+        raise ValueError(clock)
+    return moment.replace(hour=moment.hour % 12 + 12 * (clock[-2] in "Pp"))
 
 
 def read_times(texts: Sequence[str], place: Place, day_first: bool | None, is_typed: bool = False) -> dict[str, Time]:
@@ -95,26 +136,6 @@ def read_times(texts: Sequence[str], place: Place, day_first: bool | None, is_ty
                 "Write it as 2024-02-01 09:30, or as a number."
             ) from None
     return times
-
-
-def _days_and_clocks(texts: Sequence[str], day_first: bool | None) -> list[datetime | None]:
-    """Times such as 1/2/2024 9:30 PM, with each day and each time of day read once. Others raise a `ValueError`."""
-    pairs = [text.split(None, 1) for text in texts]
-    days, clocks = map(set, zip(*filter(None, pairs), strict=True))
-    if not all(map(_NUMERIC_DAY.fullmatch, days)):
-        raise ValueError("not only days")
-    midnights = {day: time.value for day, time in read_times(list(days), str, day_first).items()}
-    offsets = {clock: _since_midnight(clock) for clock in clocks}
-    return [midnights[pair[0]] + offsets[pair[1]] if pair else None for pair in pairs]
-
-
-def _since_midnight(clock: str) -> timedelta:
-    match = _CLOCK.fullmatch(clock)
-    if not match or int(match[1]) not in (range(1, 13) if match[4] else range(24)):
-        raise ValueError(clock)
-    hours, minutes, seconds, half = match.groups("0")
-    hour = int(hours) if half == "0" else int(hours) % 12 + 12 * (half in "Pp")
-    return timedelta(seconds=3600 * hour + 60 * int(minutes) + float(seconds))
 
 
 def _shown(text: str) -> str:

@@ -19,6 +19,9 @@ from .table import HEAD_ROWS, HeadRow, Row, Table
 # A cell that has only a format closes itself.
 _FILLED_CELL = re.compile(rb"""r=["']([A-Za-z]+\d{1,12})["'][^<>]*(?<!/)>""")
 
+_FAR_CELL = re.compile(rb"""r=["'][A-Za-z](?:[A-Za-z]+\d|\d{7})""")
+_NEAR_CELLS = 26 * 999_999
+
 
 class Sheet(Table):
     """Cells that are merged down a column each have the value. Dates are in ISO 8601."""
@@ -63,7 +66,8 @@ class Sheet(Table):
 
 def read_sheets(path: Path, name: str | None) -> list[Sheet]:
     """The sheet of a name or number, or without one, all that are visible."""
-    _check_size(path)
+    if _may_be_too_large(path):
+        _check_size(path)
     with _refusing_damage(path), path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
         sheets = [sheet for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         titles = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
@@ -85,6 +89,17 @@ def _title(name: str, titles: list[str], path: Path) -> str:
     if name in map(str, range(1, len(titles) + 1)):
         return titles[int(name) - 1]
     raise InputError(f"{path} has no sheet {name!r}. Give --sheet one of {titles}, or its number from 1.")
+
+
+def _may_be_too_large(path: Path) -> bool:
+    """Most workbooks have a few sheets that end by Z999999, which is quicker to see than their size."""
+    sheets = set()
+    for part, piece in office_xml(path):
+        if _FILLED_CELL.search(piece):
+            sheets.add(part)
+        if len(sheets) * _NEAR_CELLS > CELLS.value or _FAR_CELL.search(piece):
+            return True
+    return False
 
 
 def _check_size(path: Path) -> None:
