@@ -106,6 +106,11 @@ def test_body_lines_that_repeat_on_each_page_stay(make):
     assert read("a.pdf", make.pdf(pages))[0]["text"].count("failed.\nIt was replaced\nthat day.") == 3
 
 
+def test_the_footer_of_a_single_page_stays_out_of_the_sentences(make):
+    for footer, kept in (("Internal. Page 1 of 1", ""), ("Plant report", "Plant report\n\n")):
+        assert read("a.pdf", make.pdf([[(40, footer), (720, "Pump 4 failed.")]]))[0]["text"] == f"{kept}Pump 4 failed."
+
+
 def test_xes(make):
     content = make.xes([*TRACES, ("a", [("open", ""), ("close", "")])])
     nested = b'<string key="by" value="x"><string key="concept:name" value="no"/></string></event>'

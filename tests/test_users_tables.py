@@ -180,6 +180,41 @@ def test_a_start_and_its_end_are_one_step():
     assert edges("case,activity,time,phase\n" + "".join(f"a,{row}\n" for row in rows)) == [("x", "z"), ("y", "z")]
 
 
+@pytest.mark.parametrize(
+    ("header", "first", "second"),
+    [
+        ("time,Datum", "22:00,13.05.2024", "09:00,14.05.2024"),
+        ("time,day", "22:00,9", "09:00,10"),
+        ("time,period", "2024-05-01 9:00,a.m.", "2024-05-01 1:00,p.m."),
+        ("time,offset", "2024-05-01 09:00,+02:00", "2024-05-01 08:00,-04:00"),
+        ("time,offset", "2024-05-01 09:00Z,-04:00", "2024-05-01 10:00Z,+02:00"),
+        ("time,birthday", "2024-05-01 09:00,1990-01-01", "2024-05-02 08:00,1980-01-01"),
+        ("time,site", "30-APR-24 11.00.00.000 PM,x", "01-MAY-24 09.00.00.000 AM,x"),
+    ],
+)
+def test_the_parts_of_a_time_are_found_by_their_values(header, first, second):
+    assert edges(f"case,activity,{header}\na,y,{second}\na,x,{first}\n") == [("x", "y")]
+
+
+@pytest.mark.parametrize(
+    ("header", "first", "second", "message"),
+    [
+        ("time,month,day", "22:00,1,31", "09:00,2,1", "one column named 'date'"),
+        ("time,due,seen", "22:00,2024-05-09,2024-05-01", "09:00,2024-05-08,2024-05-02", "'due', 'seen'"),
+        ("time", "59:30", "1:02:00", "hours or minutes"),
+    ],
+)
+def test_a_time_that_may_be_misread_is_refused(header, first, second, message):
+    with pytest.raises(InputError, match=message):
+        edges(f"case,activity,{header}\na,x,{first}\na,y,{second}\n")
+
+
+def test_a_step_may_end_after_midnight():
+    rows = ["x,2024-05-01,22:00,01:00", "y,2024-05-02,00:30,02:00", "z,2024-05-02,03:00,04:00"]
+    text = "case,activity,date,start_time,end_time\n" + "".join(f"a,{row}\n" for row in rows)
+    assert edges(text) == [("x", "z"), ("y", "z")]
+
+
 def test_a_column_of_times_reads_as_each_of_them_does():
     rng = random.Random(0)
     days = ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%m/%d/%Y", "%d/%m/%y", "%d %b %Y"]

@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict, deque
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import MAXYEAR, datetime, timedelta
 from itertools import cycle
 from typing import Any
 
@@ -37,6 +38,7 @@ _WAITING = frozenset(
     ["schedule", "scheduled", "assign", "assigned", "reassign", "suspend", "suspended", "resume", "resumed", "queued"]
 )
 _START, _END, _OTHER = "start", "end", "other"
+_DAY = timedelta(days=1)
 
 
 def read_event_log(
@@ -136,7 +138,15 @@ def _times(
                     f"{place(index)}: the time is {kind}, but the case's first is {first_kinds[name]}, so they "
                     "cannot be put in order. Write a case's times in one way."
                 )
-    return (values[: len(names)], values[len(names) :]) if end else (values, values)
+    if not end:
+        return values, values
+    starts, ends = values[: len(names)], values[len(names) :]
+    if end.date is not None and end.date == start.date:
+        # With one date for both times of day, 22:00 to 01:00 ends on the next. 09:00 to 08:55 is a mistake.
+        for row, (first, last, text) in enumerate(zip(starts, ends, texts[len(names) :], strict=True)):
+            if "\t" in text and isinstance(last, datetime) and first - last >= _DAY / 2 and last.year < MAXYEAR:
+                ends[row] = last + _DAY
+    return starts, ends
 
 
 def _names(cells: list[str]) -> list[str]:

@@ -19,6 +19,7 @@ _NUMBER = re.compile(r"\d+")
 _PAGE_NUMBER = re.compile(
     r"\W*(?:(?i:page|p\.|seite|página)\s*)?(?:\d{1,4}|[ivx]{1,5})(?:\s*(?:/|of|von|de)\s*\d+)?[^\w.]*"
 )
+_PAGE_OF_PAGES = re.compile(r"\b[Pp]age \d+ of \d+\b")
 _SENTENCE_END = re.compile(r"[.!?。][\"'”’)]?$")
 _SPLIT_WORD = re.compile(r"(?<=[^\W\d])[-\xad]$")
 
@@ -48,13 +49,16 @@ def running_text(pages: Sequence[Sequence[Line]]) -> Document:
 
     pieces: list[str] = []
     spans: list[dict[str, int]] = []
-    length, above = 0, None
+    length, above, joint = 0, None, "\n\n"
     for number, lines in enumerate(bodies, 1):
         start = length
         for index, line in enumerate(lines):
             text = line.text
             if above is not None:
-                joint = _joint(above, line, spacing, is_new_page=index == 0)
+                # A footer that no other page repeats may be drawn before the body.
+                is_footer = index > 0 and joint == "\n\n" and above.down > max(1 - OUTER_MARGIN, line.down)
+                if not is_footer or line.text[0].islower():
+                    joint = _joint(above, line, spacing, is_new_page=index == 0)
                 if not joint and _is_one_word(above.text, line.text, words):
                     pieces[-1] = pieces[-1][:-1]
                     length -= 1
@@ -107,7 +111,7 @@ def _without_margins(pages: Sequence[Sequence[Line]]) -> list[list[Line]]:
     def is_running(line: Line) -> bool:
         if _from_edge(line) >= MARGIN:
             return False
-        if _is_page_number(line) and _from_edge(line) < OUTER_MARGIN:
+        if (_is_page_number(line) or _PAGE_OF_PAGES.search(line.text)) and _from_edge(line) < OUTER_MARGIN:
             return True
         if _SENTENCE_END.search(line.text) and _from_edge(line) >= OUTER_MARGIN:
             return False

@@ -1,11 +1,15 @@
 """The columns of an event log that say when a step starts and ends. A moment may be spread over several."""
 
+import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from ...errors import InputError
 from .columns import Column, column_key
 from .table import Body
+
+logger = logging.getLogger(__name__)
 
 _STEMS = {
     **dict.fromkeys(["", "event", "activity"], "point"),
@@ -25,9 +29,19 @@ _NAMES = [
 TIME = Column("time", tuple(_NAMES), "--time-column")
 
 _DATE = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/]\d\d?[-/]\d{2,4}|\d\d?\.\d\d?\.\d{4}|\d\d?\.\d\d?\.\d\d(?= )")
-_WRITTEN_DATE = re.compile(r"[^\W\d]{3}.*\b\d{4}\b(?<![+-]\d{4})|\d-[^\W\d]{3}-\d")
+_WRITTEN_DATE = re.compile(r"[^\W\d]{3}.*\b\d{4}\b(?<![+-]\d{4})|\d[-/][^\W\d]{3}[-/]\d")
 _CLOCK = re.compile(r"\d:\d\d")
 _CLOCKS_ALONE = re.compile(r"[\d: APM]*")
+_HALF = re.compile(r"[AP]\.?M\.?", re.IGNORECASE)
+_OFFSET = re.compile(r"(?:UTC|GMT)?[+-](?:0\d|1[0-4]):(?:00|30|45)")
+_OWN_ZONE = re.compile(r":\d\d(?:\.\d+)? ?(?:[AP]M )?(?:Z|[+-]\d|[A-Z]{3})")
+_DAY = re.compile(
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:\d{4}|\d\d)|\d\d?[ /-][A-Za-z]{3,9}[ /-]\d{2,4}|"
+    r"[A-Za-z]{3,9}\.? \d\d?, \d{4}"
+)
+_DUMMY_YEAR = re.compile(r"(?<![\d.])(?:1899|1900)\b")
+_DAY_NAMES = ("day", "daynumber", "dayno", "studyday")
+_SAMPLE_ROWS = 200
 _MIDNIGHT = re.compile(r"[ T](?:0?0:00(?::00(?:\.0+)?)?|12:00(?::00)? ?AM)Z?$")
 _NO_VALUE = frozenset(["", "-", "?", "na", "n/a", "nan", "nat", "none", "null"])
 
@@ -72,7 +86,7 @@ def find_moments(body: Body, time_column: str | None, place: str) -> tuple[Momen
         index = TIME.named(time_column).find(body.header, place)
         stem, part = _split(body.header[index or 0])
         moment = replace(groups.get(stem, Moment()), stamp=None)
-        return _completed(replace(moment, **{"date" if part == "date" else "stamp": index}), groups, body), None
+        return _completed(replace(moment, **{"date" if part == "date" else "stamp": index}), groups, body, place), None
 
     roles: dict[str, Moment] = {}
     for stem, role in _STEMS.items():
@@ -92,11 +106,11 @@ def find_moments(body: Body, time_column: str | None, place: str) -> tuple[Momen
         point, end = None, point
     # Beside a step's own time, a start and an end may be those of the whole case.
     if point and (point.time is not None or all(moment is None or moment.time is None for moment in (start, end))):
-        return _completed(point, groups, body), None
+        return _completed(point, groups, body, place), None
     if start and end:
         end = replace(end, date=start.date) if end.date is None else end
-        return _completed(start, groups, body), _completed(end, groups, body)
-    return _completed(start or end or Moment(), groups, body), None
+        return _completed(start, groups, body, place), _completed(end, groups, body, place)
+    return _completed(start or end or Moment(), groups, body, place), None
 
 
 def _split(name: str) -> tuple[str, str]:
@@ -117,20 +131,61 @@ def _groups(header: Sequence[str]) -> dict[str, Moment]:
     return {stem: Moment(**parts) for stem, parts in groups.items()}
 
 
-def _completed(moment: Moment, groups: dict[str, Moment], body: Body) -> Moment:
-    """A time of day takes what it lacks from the columns "date", "am/pm" and "zone", or from the only date."""
+def _completed(moment: Moment, groups: dict[str, Moment], body: Body, place: str) -> Moment:
+    """A time takes what it lacks from the columns "date", "am/pm" and "zone", or from those that hold such values."""
     shared = groups.get("", Moment())
     if moment.time is None:
         return moment
-    dates = [group.date for group in groups.values() if group.date is not None]
+    sample = _sample(body, moment.time)
     date = shared.date if moment.date is None else moment.date
-    if date is None and len(dates) == 1:
-        sample = [row[moment.time] for row in body.rows[:200] if row[moment.time].strip()]
-        is_time_of_day = all(_CLOCK.search(time) and not _DATE.search(time) for time in sample)
-        is_dummy = any(year in time for time in sample for year in ("1899", "1900"))
-        date = dates[0] if is_time_of_day or is_dummy else None
+    is_time_of_day = all(_CLOCK.search(time) and not _has_date(time) for time in sample)
+    is_dummy = any(_DUMMY_YEAR.search(time) for time in sample if _CLOCK.search(time))
+    if date is None and sample and (is_time_of_day or is_dummy):
+        date = _find_date(body, groups, moment.time, place)
     half = shared.half if moment.half is None else moment.half
-    return replace(moment, date=date, half=half, zone=shared.zone if moment.zone is None else moment.zone)
+    if half is None and not any("m" in time[-2:].lower() for time in sample):
+        half = _only_column(body, _HALF)
+    zone = shared.zone if moment.zone is None else moment.zone
+    if zone is None and all(_CLOCK.search(time) and not _OWN_ZONE.search(time) for time in sample):
+        zone = _only_column(body, _OFFSET)
+    return replace(moment, date=date, half=half, zone=zone)
+
+
+def _find_date(body: Body, groups: dict[str, Moment], clock: int, place: str) -> int | None:
+    """The column that gives the times of day their days. Without it, a case of several days would be misread."""
+    keys = list(map(column_key, body.header))
+    samples = {index: _sample(body, index) for index in range(len(keys)) if index != clock}
+    named = [group.date for group in groups.values() if group.date is not None]
+    dated = [index for index, cells in samples.items() if cells and all(map(_is_day, cells))]
+    found = named or dated or [index for index in samples if keys[index] in _DAY_NAMES]
+    if not named and not dated and {"month", "day"} <= set(keys):
+        found = [index for index in samples if keys[index] in ("year", "month", "day")]
+    if len(found) > 1:
+        raise InputError(
+            f"{place}: {body.header[clock]!r} holds times of day, and their dates may be in "
+            f"{[body.header[index] for index in found]}. Put the whole date in one column named 'date'."
+        )
+    if found and not named:
+        logger.warning("%s: the days of %r are read from %r.", place, body.header[clock], body.header[found[0]])
+    return found[0] if found else None
+
+
+def _only_column(body: Body, pattern: re.Pattern[str]) -> int | None:
+    samples = (_sample(body, index) for index in range(len(body.header)))
+    found = [index for index, cells in enumerate(samples) if cells and all(map(pattern.fullmatch, cells))]
+    return found[0] if len(found) == 1 else None
+
+
+def _sample(body: Body, index: int) -> list[str]:
+    return list(filter(None, (row[index].strip() for row in body.rows[:_SAMPLE_ROWS])))
+
+
+def _has_date(text: str) -> bool:
+    return bool(_DATE.search(text) or _WRITTEN_DATE.search(text))
+
+
+def _is_day(cell: str) -> bool:
+    return bool(_DAY.fullmatch(_MIDNIGHT.sub("", cell)))
 
 
 def _cells(body: Body, index: int | None) -> list[str]:
@@ -144,7 +199,7 @@ def _cells(body: Body, index: int | None) -> list[str]:
 
 
 def _joined(date: str, time: str) -> str:
-    if _DATE.search(time) or _WRITTEN_DATE.search(time):
+    if _has_date(time):
         return time
     if _CLOCK.search(date):
         day = _MIDNIGHT.sub("", date)

@@ -15,8 +15,9 @@ from ...errors import InputError
 
 _NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d+)?(?:e[-+]\d{1,2})?|\d{1,3}(?:[., ']\d{3})+(?:[.,]\d+)?)")
 _MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-_YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?![\d:])")
+_YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d{2})(?![\d:]|(?:\.\d+)? [AP]M)")
 _DOTTED_CLOCK = re.compile(r"(?<=\d{4}-\d\d-\d\d[ T])(\d{1,2})\.(\d\d)(?:\.(\d\d))?(?=$| [A-Za-z])")
+_ORACLE_CLOCK = re.compile(r"(?<= )(\d\d)\.(\d\d)\.(?=\d\d(?:\.\d+)? [AP]M)")
 _PLAIN_NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _DAY_CLOCK_ZONE = re.compile(
     r"^([^:\n]+)[ \t](\d\d?:\d\d(?::[\d.]+)?(?: ?[APap][Mm])?)( [A-Z]{3,4}| ?[+-]\d\d:?\d\d|)$", re.MULTILINE
@@ -121,6 +122,7 @@ def read_times(texts: Sequence[str], place: Place, day_first: bool | None, is_ty
     decimal_mark = "." if is_typed else _find_decimal_mark(numbers, place)
     times.update({text: Time("a number", _number(text, decimal_mark)) for text in numbers})
     others = [text for text in others if text not in times]
+    _refuse_minutes_beside_hours(others, place)
     if day_first is None:
         day_first = _find_day_first(others, place)
     # CST is China's too, unless the file has other American zones.
@@ -168,6 +170,17 @@ def _find_decimal_mark(numbers: Sequence[str], place: Place) -> str:
             "the numbers without a mark for thousands, and with other than three decimals."
         )
     return "."
+
+
+def _refuse_minutes_beside_hours(texts: Sequence[str], place: Place) -> None:
+    """A recording's clock goes from 59:30 to 1:02:00."""
+    matches = list(filter(None, map(_ELAPSED.fullmatch, texts)))
+    doubts = [match[0] for match in matches if not match[3] and int(match[1]) > 24]
+    if doubts and any(match[3] for match in matches):
+        raise InputError(
+            f"{place(doubts[0])}: {doubts[0]!r} is ambiguous: it may start with hours or minutes. Write every time "
+            "with hours, minutes and seconds."
+        )
 
 
 def _find_day_first(texts: Sequence[str], place: Place) -> bool:
@@ -239,6 +252,7 @@ def _parse_moment(text: str, day_first: bool, zone_hours: dict[str, float]) -> T
         return _dated(time.value.replace(tzinfo=timezone(offset)))
     text = _YEAR_LAST.sub(year_first, _NAMED_OFFSET.sub(r"\1", text), count=1)
     text = _DOTTED_CLOCK.sub(lambda match: ":".join(filter(None, match.groups())), text)
+    text = _ORACLE_CLOCK.sub(r"\1:\2:", text)
     with suppress(ValueError):
         return _dated(datetime.fromisoformat(text))
 
