@@ -95,8 +95,8 @@ class Table(ABC):
     def body(self, columns: Sequence[Column]) -> Body:
         found = self._header(columns)
         if found is None:
-            rows = [self.likely_header(), *(row.cells for row in self._head if not _is_label(row.cells))]
-            header = max(rows, key=lambda row: sum(bool(column.matches(row)) for column in columns))
+            heads = [self.likely_header(), *(row.cells for row in self._head if not _is_label(row.cells))]
+            header = max(heads, key=lambda row: sum(bool(column.matches(row)) for column in columns))
             absent = (column for column in columns if column.required and not column.matches(header))
             raise next(absent, columns[0]).missing(header, self.name)
         header, width = found.cells, len(found.cells)
