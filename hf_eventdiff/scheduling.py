@@ -11,7 +11,7 @@ from typing import Any, Self
 import torch
 from transformers.utils import ModelOutput, PushToHubMixin, cached_file
 
-from .errors import InputError
+from .errors import InputError, check_choice, check_format_version
 
 SCHEDULER_CONFIG_NAME = "scheduler_config.json"
 SCHEDULER_FORMAT_VERSION = 1
@@ -68,8 +68,7 @@ class DiffusionSchedulerConfig(dict):
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
-            if getattr(self, name) not in choices:
-                raise InputError(f"{name} must be one of {choices}, got {getattr(self, name)!r}.")
+            check_choice(name, getattr(self, name), *choices)
         if self.num_train_timesteps < 1:
             raise InputError(f"num_train_timesteps must be at least 1, got {self.num_train_timesteps}.")
         if not 0 < self.beta_start <= self.beta_end < 1:
@@ -125,11 +124,7 @@ class DiffusionScheduler(PushToHubMixin):
         try:
             if not isinstance(values := json.loads(file.read_text("utf-8")), dict):
                 raise InputError(f"expected a JSON object, got {type(values).__name__}.")
-            if (version := values.get("_format_version", 1)) > SCHEDULER_FORMAT_VERSION:
-                raise InputError(
-                    f"it has format version {version}, and this release of hf_eventdiff reads versions up to "
-                    f"{SCHEDULER_FORMAT_VERSION}. Upgrade hf_eventdiff."
-                )
+            check_format_version("it", values.get("_format_version", 1), SCHEDULER_FORMAT_VERSION)
             return cls.from_config(values)
         except (ValueError, TypeError) as error:
             raise InputError(f"{file}: {error}") from error

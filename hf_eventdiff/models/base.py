@@ -8,7 +8,7 @@ from typing import Any, Self
 from safetensors import SafetensorError
 from transformers import PreTrainedConfig, PreTrainedModel
 
-from ..errors import InputError
+from ..errors import InputError, check_choice, check_format_version
 from ..scheduling import DiffusionScheduler
 from .bundled import resolve_model
 
@@ -20,11 +20,7 @@ class EventDiffConfig(PreTrainedConfig):
     format_version: int = FORMAT_VERSION
 
     def __post_init__(self, **kwargs: Any) -> None:
-        if self.format_version > FORMAT_VERSION:
-            raise InputError(
-                f"This checkpoint has format version {self.format_version}, and this release of hf_eventdiff reads "
-                f"versions up to {FORMAT_VERSION}. Upgrade hf_eventdiff."
-            )
+        check_format_version("This checkpoint", self.format_version, FORMAT_VERSION)
         self.format_version = FORMAT_VERSION  # Loading migrates the weights, and they are saved in today's format.
         super().__post_init__(**kwargs)
 
@@ -57,8 +53,7 @@ class EventDiffConfig(PreTrainedConfig):
         return cls(**cls.presets()[name] | overrides)
 
     def _check_choice(self, name: str, *choices: str) -> None:
-        if getattr(self, name) not in choices:
-            raise InputError(f"{name} must be one of {choices}, got {getattr(self, name)!r}.")
+        check_choice(name, getattr(self, name), *choices)
 
 
 class EventDiffModel(PreTrainedModel):
@@ -130,11 +125,8 @@ class EventDiffModel(PreTrainedModel):
                 self.config.scheduler = dict(scheduler.config)
 
     def _prepare_folder(self, folder: Path) -> None:
+        """Write the shim, with which `trust_remote_code=True` loads the folder before the package is imported."""
         self._record_scheduler()
-        self._write_shim(folder)
-
-    def _write_shim(self, folder: Path) -> None:
-        """Let `trust_remote_code=True` load the folder in a process that never imported this package."""
         config_name, model_name = type(self.config).__name__, type(self).__name__
         self.config.auto_map = {
             "AutoConfig": f"{SHIM_MODULE}.{config_name}",

@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, fields
 from types import UnionType
 from typing import Any, Self, get_args, get_origin, get_type_hints
@@ -10,7 +11,7 @@ from typing import Any, Self, get_args, get_origin, get_type_hints
 import yaml
 from transformers import HfArgumentParser
 
-from ..errors import InputError
+from ..errors import InputError, check_choice
 from ..io.yaml_files import read_yaml
 
 
@@ -34,7 +35,8 @@ class Settings:
             if str in kinds and isinstance(value, os.PathLike):
                 value = os.fspath(value)
             elif float in kinds and isinstance(value, int | str):
-                value = _as_float(value)  # YAML reads 5e-5 as a string.
+                with suppress(ValueError):
+                    value = float(value)  # YAML reads 5e-5 as a string.
             if not isinstance(value, kinds):
                 raise InputError(f"{name} must be {' or '.join(kind.__name__ for kind in kinds)}, got {value!r}.")
             setattr(self, name, value)
@@ -120,8 +122,7 @@ class LoopArguments(Settings):
         super().__post_init__()
         if self.mixed_precision is False:  # YAML reads `no` as false.
             self.mixed_precision = "no"
-        if self.mixed_precision not in (None, "no", "bf16", "fp16"):
-            raise InputError(f"mixed_precision must be no, bf16 or fp16, got {self.mixed_precision!r}.")
+        check_choice("mixed_precision", self.mixed_precision, "no", "bf16", "fp16", None)
         if not 0 <= self.seed < 2**32:
             raise InputError(f"seed must be from 0 to {2**32 - 1}, got {self.seed}.")
         for name in ("learning_rate", "head_learning_rate", "warmup_ratio", "weight_decay", "ema_decay"):
@@ -134,10 +135,3 @@ class LoopArguments(Settings):
     def portable(self) -> dict[str, Any]:
         """The settings for a result file: all but the folders, which mean nothing on another machine."""
         return {name: value for name, value in asdict(self).items() if not name.endswith("_dir")}
-
-
-def _as_float(value: int | str) -> float | str:
-    try:
-        return float(value)
-    except ValueError:
-        return str(value)

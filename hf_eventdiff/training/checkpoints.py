@@ -11,7 +11,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 
-from ..errors import InputError
+from ..errors import InputError, check_format_version
 from ..io.writing import atomic_path
 from ..models.diffuseci.adapters import current_name
 
@@ -52,36 +52,33 @@ class RunState:
             for name, tensor in members.items()
         }
         scaler = self.scaler.state_dict() if self.scaler else None
-        header = json.dumps(
-            {
-                "format_version": CHECKPOINT_VERSION,
-                "identity": self.identity,
-                "progress": self.progress,
-                "scaler": scaler,
-            }
-        )
+        header = {"format_version": CHECKPOINT_VERSION, "identity": self.identity, "progress": self.progress}
         try:
             with atomic_path(path) as temporary:
                 # safetensors puts a private file in this one's place, whatever the umask says.
                 temporary.touch()
                 mode = temporary.stat().st_mode
-                save_file(tensors, temporary, {"run": header})
+                save_file(tensors, temporary, {"run": json.dumps(header | {"scaler": scaler})})
                 temporary.chmod(mode)
         except (SafetensorError, OSError) as error:
             raise OSError(f"Could not write {path}: {error}. An earlier checkpoint there is unchanged.") from error
 
-    def load(self, path: Path, defaults: Mapping[str, Any] | None = None) -> None:
+    def load(self, path: Path, defaults: Mapping[str, Any]) -> None:
         """Go on from a file. A setting that is newer than the file counts as having had its value in `defaults`."""
         groups: dict[str, Weights] = {}
         try:
             with safe_open(path, "pt") as file:
-                header = _read_header(file.metadata(), path)
+                header = json.loads(file.metadata()["run"])
+                check_format_version(path, header["format_version"], CHECKPOINT_VERSION)
+                identity, progress, scaler = header["identity"], header["progress"], header["scaler"]
                 for key in file.keys():  # noqa: SIM118 (not a dictionary)
                     group, name = key.split("/", 1)
                     groups.setdefault(group, {})[current_name(name)] = file.get_tensor(key).clone()
         except SafetensorError as error:
             raise InputError(f"{path} is cut short or damaged ({error}). Delete it to start again.") from error
-        current, saved = json.loads(json.dumps([self.identity, {**(defaults or {}), **header["identity"]}]))
+        except (KeyError, TypeError, json.JSONDecodeError):
+            raise InputError(f"{path} is damaged, or not a training checkpoint. Move it to start again.") from None
+        current, saved = json.loads(json.dumps([self.identity, {**defaults, **identity}]))
         changed = sorted(key for key in current if current[key] != saved.get(key))
         if not changed and _shapes(groups.get("weights", {})) != _shapes(self.weights):
             changed = ["the shape of its model"]
@@ -96,26 +93,8 @@ class RunState:
         moments = {int(group.removeprefix("optimizer.")): state for group, state in groups.items()}
         self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": moments})
         if self.scaler:
-            self.scaler.load_state_dict(header["scaler"])
-        self.progress = header["progress"]
-
-
-def _read_header(metadata: dict[str, str] | None, path: Path) -> dict[str, Any]:
-    foreign = InputError(f"{path} is damaged, or not a training checkpoint. Move it away to start again.")
-    try:
-        header = json.loads((metadata or {})["run"])
-    except (KeyError, ValueError):
-        raise foreign from None
-    if not isinstance(header, dict) or not isinstance(version := header.get("format_version"), int):
-        raise foreign
-    if version > CHECKPOINT_VERSION:
-        raise InputError(
-            f"{path} has format version {version}, and this release of hf_eventdiff reads versions up to "
-            f"{CHECKPOINT_VERSION}. Upgrade hf_eventdiff."
-        )
-    if not {"identity", "progress", "scaler"} <= header.keys():
-        raise foreign
-    return header
+            self.scaler.load_state_dict(scaler)
+        self.progress = progress
 
 
 def _shapes(weights: Weights) -> dict[str, torch.Size]:

@@ -7,7 +7,7 @@ import networkx as nx
 
 from ..data.graphs import as_graphs
 from ..data.sources import load_graphs
-from ..errors import InputError
+from ..errors import InputError, check_choice
 from ..schemas.consensus import SchemaSize
 from .arguments import LoopArguments
 
@@ -54,13 +54,8 @@ class SchemaRecipe(LoopArguments):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        choices = {
-            "select_by": ("frequent_paths_f1", "best_type_f1", "negative_loss"),
-            "decoding": ("consensus", "best"),
-        }
-        for name, accepted in choices.items():
-            if getattr(self, name) not in accepted:
-                raise InputError(f"{name} must be one of {accepted}, got {getattr(self, name)!r}.")
+        check_choice("select_by", self.select_by, "frequent_paths_f1", "best_type_f1", "negative_loss")
+        check_choice("decoding", self.decoding, "consensus", "best")
         if self.num_candidates < 1:
             raise InputError(f"num_candidates must be at least 1, got {self.num_candidates}.")
         SchemaSize(**self.size)
