@@ -1,7 +1,7 @@
 """The scoring functions as `evaluate.Metric` classes."""
 
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import datasets
@@ -19,6 +19,8 @@ class _RecordMetric(evaluate.Metric):
     """Stores records as JSON, since their optional fields do not fit one Arrow type."""
 
     _INPUTS = "predictions, references: lists of equal length, of Event graph records or networkx.DiGraph."
+    _score: Callable[..., dict[str, float]]
+    _prefix = ""  # Of the scores that the metric gives.
 
     def _info(self) -> evaluate.MetricInfo:
         return evaluate.MetricInfo(
@@ -32,7 +34,7 @@ class _RecordMetric(evaluate.Metric):
         """Add some predictions and their references."""
         if len(predictions) != len(references):
             raise InputError(f"Got {len(predictions)} predictions for {len(references)} references.")
-        super().add_batch(predictions=list(map(self._dump, predictions)), references=list(map(self._dump, references)))
+        super().add_batch(predictions=list(map(_dump, predictions)), references=list(map(_dump, references)))
 
     def add(
         self, *, prediction: Any = None, reference: Any = None, predictions: Any = None, references: Any = None
@@ -43,8 +45,13 @@ class _RecordMetric(evaluate.Metric):
             references=[references if reference is None else reference],
         )
 
-    def _dump(self, record: Any) -> str:
-        return json.dumps(to_record(record) if isinstance(record, nx.DiGraph) else record, default=_plain)
+    def _compute(self, predictions: list[str], references: list[str], **options: Any) -> dict[str, float]:
+        scores = self._score(list(map(json.loads, predictions)), list(map(json.loads, references)), **options)
+        return {name: value for name, value in scores.items() if name.startswith(self._prefix)}
+
+
+def _dump(record: Any) -> str:
+    return json.dumps(to_record(record) if isinstance(record, nx.DiGraph) else record, default=_plain)
 
 
 def _plain(value: Any) -> Any:
@@ -58,36 +65,25 @@ class CausalityF1(_RecordMetric):
     """Precision, recall and F1 of causal links and of triggers, over Document records. See `score_causality`."""
 
     _INPUTS = "predictions, references: lists of Documents with the same texts. language: for sentence splitting."
-
-    def _compute(self, predictions: list[str], references: list[str], language: str = "en") -> dict[str, float]:
-        return score_causality(list(map(json.loads, predictions)), list(map(json.loads, references)), language)
+    _score = staticmethod(score_causality)
 
 
 class IncidentScores(_RecordMetric):
     """Links, phrases, repeated mentions, roots and types, as read from raw text. See `score_incidents`."""
 
     _INPUTS = "predictions, references: lists of Documents with the same texts. type_names: the types to score."
-
-    def _compute(
-        self, predictions: list[str], references: list[str], type_names: Collection[str] | None = None
-    ) -> dict[str, float]:
-        return score_incidents(list(map(json.loads, predictions)), list(map(json.loads, references)), type_names)
+    _score = staticmethod(score_incidents)
 
 
 class EventTypeF1(_RecordMetric):
     """The mean F1 between the event types of each schema and those of its reference graph."""
 
-    def _compute(self, predictions: list[str], references: list[str]) -> dict[str, float]:
-        return _schema_scores(predictions, references, "type_")
+    _score = staticmethod(score_schemas)
+    _prefix = "type_"
 
 
 class EventSequenceF1(_RecordMetric):
     """The mean F1 between the type paths, of two and of three events, of each schema and of its reference graph."""
 
-    def _compute(self, predictions: list[str], references: list[str]) -> dict[str, float]:
-        return _schema_scores(predictions, references, "sequence_")
-
-
-def _schema_scores(predictions: list[str], references: list[str], prefix: str) -> dict[str, float]:
-    scores = score_schemas(list(map(json.loads, predictions)), list(map(json.loads, references)))
-    return {name: value for name, value in scores.items() if name.startswith(prefix)}
+    _score = staticmethod(score_schemas)
+    _prefix = "sequence_"

@@ -70,10 +70,13 @@ def score_incidents(
     return scores
 
 
-def common_types(documents: Iterable[Record], min_count: int = 3) -> set[str]:
-    """The type names that at least `min_count` events of the documents have."""
-    counts = Counter(type_of(event) for document in documents for event in document["events"])
-    return {name for name, count in counts.items() if name and count >= min_count}
+def common_types(documents: Iterable[Record], min_count: int = 3) -> list[str]:
+    """The type names that at least `min_count` events have, the commonest first.
+
+    Without a phrase, a type is some other scheme's label, such as "Event" or "Cause", and does not count.
+    """
+    counts = Counter(type_of(event) for document in documents for event in document["events"] if phrase_of(event))
+    return [name for name, count in counts.most_common() if name and count >= min_count]
 
 
 def _check_labels(document: Record, place: str) -> None:

@@ -18,6 +18,7 @@ from ..errors import InputError
 from ..hub.model_cards import write_model_card
 from ..io.writing import write_json
 from ..metrics.causality import fit_threshold
+from ..metrics.incidents import common_types
 from ..models.diffuseci import DiffusECICollator, DiffusECIConfig, DiffusECIForEventCausality
 from ..models.diffuseci.collator import CausalityExample
 from ..pipelines import EventCausalityPipeline
@@ -27,7 +28,7 @@ from .arguments import LoopArguments, Settings
 from .augmentation import as_reports, in_pieces, labelled_sentences_only
 from .loop import RESULTS_NAME, make_accelerator, refuse_finished_run, train
 from .provenance import describe_environment, hash_records
-from .report_fields import fit_report_threshold, labelled_fields, type_names, with_missing_fields
+from .report_fields import fit_report_threshold, labelled_fields, with_missing_fields
 
 logger = logging.getLogger(__name__)
 
@@ -207,7 +208,7 @@ def fit_causality(recipe: CausalityRecipe, accelerator: Accelerator) -> FittedMo
     model = _initial_model(recipe, start, 1 + max(source.style for source, _ in data["train"]), documents["train"])
     tokenizer = model.load_tokenizer()
     if start and model.config.event_types:
-        model.add_event_types(type_names(documents["train"]), tokenizer)
+        model.add_event_types(common_types(documents["train"]), tokenizer)
     pipe = EventCausalityPipeline(model.to(accelerator.device), tokenizer, device=accelerator.device)
     if start and model.config.report_fields:
         data["train"] = [(source, with_missing_fields(pipe, some)) for source, some in data["train"]]
@@ -284,7 +285,7 @@ def _initial_model(
         if DiffusECIConfig.from_preset(recipe.preset, **recipe.model).context == "document":
             settings.setdefault("report_fields", labelled_fields(documents) or None)
         if "phrase" in (settings.get("report_fields") or ()):
-            settings.setdefault("event_types", type_names(documents) or None)
+            settings.setdefault("event_types", common_types(documents) or None)
         return DiffusECIForEventCausality.from_encoder(
             recipe.encoder, recipe.encoder_revision, recipe.preset, recipe.encoder_settings, **settings
         )

@@ -1,6 +1,5 @@
 """Training on `phrase`, `type`, `stated`, `same` and `root`, whether or not the data has them."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,7 +9,6 @@ from ..metrics import score_incidents
 from ..pipelines import EventCausalityPipeline
 from ..pipelines.evaluation import predict
 
-FEWEST_EXAMPLES_OF_A_TYPE = 3
 THRESHOLDS = np.arange(10, 90, 2) / 100
 
 
@@ -23,13 +21,6 @@ def labelled_fields(documents: Sequence[Document]) -> list[str]:
         "root": any(root_of(document) is not None for document in documents),
     }
     return [name for name, present in found.items() if present]
-
-
-def type_names(documents: Sequence[Document]) -> list[str]:
-    """The commonest first. Without a phrase, a type is some other scheme's label, such as "Event" or "Cause"."""
-    events = (event for document in documents for event in document["events"])
-    counts = Counter(event["type"] for event in events if phrase_of(event) and type_of(event))
-    return [name for name, count in counts.most_common() if count >= FEWEST_EXAMPLES_OF_A_TYPE]
 
 
 def with_missing_fields(pipe: EventCausalityPipeline, documents: Sequence[Document]) -> list[Document]:
