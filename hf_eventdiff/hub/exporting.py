@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ..data.corpora import CORPORA, GRAPH_CORPORA, Incidents, load_corpus
+from ..data.corpora import ALL_CORPORA, CORPORA, Incidents, load_corpus
 from ..data.corpora.base import DOCUMENT_FEATURES
 from ..data.corpora.event_graphs import GRAPH_FEATURES
 from ..data.document_files import read_documents
@@ -58,7 +58,7 @@ def export_corpora(
                 splits = Incidents.without_fetched_text(protocol, fold)
             else:
                 splits = load_corpus(name, protocol, fold, data_dir)
-            protocols = (CORPORA | GRAPH_CORPORA)[name][0].protocols
+            protocols = ALL_CORPORA[name][0].protocols
             chosen = protocol or next(iter(protocols))
             described = f"{chosen}, fold {fold}" if protocols[chosen] > 1 else chosen
             configs.append(ExportedConfig(name, "documents" if name in CORPORA else "graphs", described))
@@ -77,8 +77,6 @@ def export_files(
         splits: The files and folders of each split, such as `{"train": "a.jsonl", "test": ["b", "c"]}`.
         columns: The options of `read_documents` or `read_graphs`.
     """
-    if not splits or not all(re.fullmatch(r"\w+", split, re.ASCII) for split in splits):
-        raise InputError(f"Expected splits with names of letters, digits and underscores, got {list(splits)}.")
     refuse_to_replace(Path(folder), overwrite, EXPORTED_FILES)
     kind = input_kind([path for paths in splits.values() for path in each_path(paths)], **columns)
     records = {split: _read(kind, paths, columns) for split, paths in splits.items()}
@@ -127,7 +125,8 @@ def _write_split(folder: Path, config: ExportedConfig, split: str, table: pa.Tab
     # datasets keys its cache on the files' names, and would go on giving the rows of an earlier export.
     with file.open("rb") as stream:
         digest = hashlib.file_digest(stream, "sha256").hexdigest()[:16]
-    config.files[split] = file.rename(file.with_stem(f"{split}-{digest}")).relative_to(folder).as_posix()
+    file = file.rename(file.with_stem(f"{split}-{digest}"))
+    config.data_files.append({"split": split, "path": file.relative_to(folder).as_posix()})
     events, links = (
         pc.sum(pc.list_value_length(table[column]), min_count=0).as_py()
         for column in ("events", "relations" if config.kind == "documents" else "edges")

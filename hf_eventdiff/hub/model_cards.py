@@ -13,6 +13,7 @@ from typing import Any
 
 from huggingface_hub import ModelCard, ModelCardData
 
+from ..errors import InputError
 from ..io.printable import one_line
 from ..io.writing import write_text
 from ..models.bundled import pretrained
@@ -51,7 +52,7 @@ def write_model_card(folder: str | os.PathLike, results: Mapping[str, Any]) -> N
 
 def model_card(folder: str | os.PathLike, results: Mapping[str, Any] | None = None) -> str:
     """The card of a saved model. `results` is its run's `results.json`; without it, data and scores are left out."""
-    config, run = _read_json(Path(folder, "config.json")), results or {}
+    config, run = read_object(Path(folder, "config.json")), results or {}
     uses = list(_data_uses(run.get("recipe", {})))
     evaluations = [
         _evaluation(run[role] if config["model_type"] == "diffuseci" else {"schema": run[role]}, role, uses)
@@ -67,12 +68,12 @@ def bundled_card(name: str, results_folder: str | os.PathLike) -> str:
     """The card of a bundled model, from `templates/bundled/NAME.md`. hub_cards/README.md describes that file."""
     source = ModelCard(read_template(f"bundled/{name}"))
     metadata = source.data.to_dict()
-    results = _read_json(Path(results_folder, f"{metadata.pop('results', name)}.json"))
+    results = read_object(Path(results_folder, f"{metadata.pop('results', name)}.json"))
     evaluations = [
         Evaluation(reduce(getitem, key.split("."), results), **data) for key, data in metadata.pop("scores").items()
     ]
-    config = _read_json(Path(pretrained(name), "config.json"))
-    run = _read_json(Path(results_folder, f"{name}-training.json"))
+    config = read_object(Path(pretrained(name), "config.json"))
+    run = read_object(Path(results_folder, f"{name}-training.json"))
     return _render(source.text, name, _bundled_argument(name), config, run, evaluations, metadata, results)
 
 
@@ -135,14 +136,14 @@ def _data_uses(recipe: Mapping[str, Any]) -> Iterator[DataUse]:
     for role in ROLES:
         for entry in recipe.get(role, ()):
             # Imported here, because datasets is slow to import and `induce_schema` names no files.
-            from ..data.corpora import CORPORA, GRAPH_CORPORA
+            from ..data.corpora import ALL_CORPORA
 
             entry = entry if isinstance(entry, Mapping) else {"source": entry}
             source = os.fspath(entry["source"])
-            if source not in CORPORA | GRAPH_CORPORA:
+            if source not in ALL_CORPORA:
                 yield DataUse(role, PureWindowsPath(source).name or source)
                 continue
-            corpus = (CORPORA | GRAPH_CORPORA)[source][0]
+            corpus = ALL_CORPORA[source][0]
             chosen = entry.get("protocol") or recipe.get("protocol") or next(iter(corpus.protocols))
             protocol = " and ".join(chosen) if isinstance(chosen, list) else chosen
             if corpus.protocols.get(protocol, 1) > 1:
@@ -168,5 +169,11 @@ def _without_folders(name: str) -> str:
     return name if is_hub_id(name) else PureWindowsPath(name).name  # Knows both kinds of slash.
 
 
-def _read_json(path: Path) -> Any:
-    return json.loads(path.read_text("utf-8"))
+def read_object(path: Path) -> dict[str, Any]:
+    try:
+        value = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise InputError(f"{path}: not valid JSON: {error}") from error
+    if not isinstance(value, dict):
+        raise InputError(f"{path}: expected a JSON object, got {type(value).__name__}.")
+    return value

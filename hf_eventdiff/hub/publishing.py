@@ -1,6 +1,5 @@
 """A bundled or trained model as a whole Hub repository."""
 
-import json
 import os
 import re
 import shutil
@@ -8,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from huggingface_hub import CommitOperation, CommitOperationAdd, CommitOperationDelete, HfApi
 from huggingface_hub.errors import HfHubHTTPError, HFValidationError
@@ -25,7 +23,7 @@ from ..models.degm import DEGMConfig
 from ..models.diffuseci import DiffusECIConfig
 from ..models.diffuseci.adapters import ADAPTER_WEIGHTS_NAME, load_tokenizer
 from .folders import refuse_to_replace
-from .model_cards import is_hub_id, loading_from, model_card
+from .model_cards import is_hub_id, loading_from, model_card, read_object
 from .templating import CARD_NAME
 
 WEIGHTS_NAME, INDEX_NAME = "model.safetensors", "model.safetensors.index.json"
@@ -115,7 +113,7 @@ def _checked_config(source: Path) -> DiffusECIConfig | DEGMConfig:
     for name in ("config.json", f"{SHIM_MODULE}.py"):
         if not (source / name).exists():
             raise InputError(f"{source} holds no finished hf_eventdiff model: it has no {name}.")
-    kind = _read_object(source / "config.json").get("model_type")
+    kind = read_object(source / "config.json").get("model_type")
     if kind not in (DiffusECIConfig.model_type, DEGMConfig.model_type):
         raise InputError(f"{source} holds a model of the type {kind!r}, not DiffusECI or DEGM.")
     config = (DEGMConfig if kind == DEGMConfig.model_type else DiffusECIConfig).from_pretrained(source)
@@ -128,7 +126,7 @@ def _checked_config(source: Path) -> DiffusECIConfig | DEGMConfig:
             )
         weights = {ADAPTER_WEIGHTS_NAME}
     elif (source / INDEX_NAME).exists() and not (source / WEIGHTS_NAME).exists():
-        shards = _read_object(source / INDEX_NAME).get("weight_map")
+        shards = read_object(source / INDEX_NAME).get("weight_map")
         if not shards or not isinstance(shards, dict):
             raise InputError(f"{source / INDEX_NAME} lists no weights.")
         weights = set(map(str, shards.values()))
@@ -147,23 +145,13 @@ def _card(source: Path, config: DiffusECIConfig | DEGMConfig) -> str:
         return read_text(source / CARD_NAME)
     # A run keeps its adapter in a folder beside its results.
     run = source.resolve().parent if getattr(config, "adapter", None) and source.name == "adapter" else source
-    results = _read_object(run / "results.json") if (run / "results.json").exists() else {}
+    results = read_object(run / "results.json") if (run / "results.json").exists() else {}
     try:
         return model_card(source, results if "recipe" in results else None)
     except (KeyError, TypeError, AttributeError, UndefinedError) as error:
         raise InputError(
             f"No card could be written from {run / 'results.json'}: {error!r}. Put a {CARD_NAME} in {source}."
         ) from error
-
-
-def _read_object(path: Path) -> dict[str, Any]:
-    try:
-        value = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise InputError(f"{path}: not valid JSON: {error}") from error
-    if not isinstance(value, dict):
-        raise InputError(f"{path}: expected a JSON object, got {type(value).__name__}.")
-    return value
 
 
 @contextmanager

@@ -12,18 +12,6 @@ from .event_story_line import EventStoryLine
 from .incidents import Incidents
 from .meci import MECI
 
-__all__ = [
-    "CORPORA",
-    "GRAPH_CORPORA",
-    "MECI",
-    "CausalTimeBank",
-    "EventStoryLine",
-    "Incidents",
-    "LDCScenarios",
-    "WikiIED",
-    "load_corpus",
-]
-
 CORPORA: dict[str, tuple[type[CorpusBuilder], str | None]] = {
     "esl": (EventStoryLine, None),
     "ctb": (CausalTimeBank, None),
@@ -34,6 +22,7 @@ GRAPH_CORPORA: dict[str, tuple[type[CorpusBuilder], str | None]] = {
     **{f"ied-{scenario}": (WikiIED, scenario) for scenario in WikiIED.subsets},
     **{f"ldc-{scenario}": (LDCScenarios, scenario) for scenario in LDCScenarios.subsets},
 }
+ALL_CORPORA = CORPORA | GRAPH_CORPORA
 
 
 def load_corpus(
@@ -45,10 +34,9 @@ def load_corpus(
         >>> load_corpus("meci-en")["test"].num_rows
         87
     """
-    known = CORPORA | GRAPH_CORPORA
-    if name not in known:
-        raise InputError(f"There is no corpus {name!r}. Choose from {list(known)}.")
-    builder_class, subset = known[name]
+    if name not in ALL_CORPORA:
+        raise InputError(f"There is no corpus {name!r}. Choose from {list(ALL_CORPORA)}.")
+    builder_class, subset = ALL_CORPORA[name]
     builder = builder_class(subset, protocol, fold, data_dir)
     builder.download_and_prepare()
     return builder.as_dataset()

@@ -5,7 +5,7 @@ import os
 import tarfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 from typing import Any, ClassVar
 
@@ -17,6 +17,7 @@ from ..documents import is_integer
 # Part of the cache key, since datasets does not notice changes to a builder's code. Raise it when a parser changes.
 PARSER_VERSION = 2
 
+SPLIT_FOLDERS = {"train": "train", "validation": "dev", "test": "test"}
 _SPAN = {"start": datasets.Value("int32"), "end": datasets.Value("int32")}
 DOCUMENT_FEATURES = datasets.Features(
     {
@@ -150,9 +151,7 @@ class RepositoryCorpus(CorpusBuilder):
             yield str(file.relative_to(folder)).encode() + file.read_bytes()
 
     def _info(self) -> datasets.DatasetInfo:
-        info = super()._info()
-        info.homepage = f"https://github.com/{self.repository}"
-        return info
+        return replace(super()._info(), homepage=f"https://github.com/{self.repository}")
 
     def _load_splits(self, dl_manager: datasets.DownloadManager) -> dict[str, list[dict[str, Any]]]:
         folder = Path(self.config.folder or download_repository(dl_manager, self.repository, self.commit))

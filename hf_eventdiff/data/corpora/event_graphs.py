@@ -13,7 +13,7 @@ from ...errors import InputError
 from ...io.json_records import parse_json_records, read_json_records
 from ...io.text import open_text
 from ..formats.kairos import kairos_graphs
-from .base import RepositoryCorpus, refuse_outside_members
+from .base import SPLIT_FOLDERS, RepositoryCorpus, refuse_outside_members
 
 GRAPH_FEATURES = datasets.Features(
     {
@@ -22,7 +22,6 @@ GRAPH_FEATURES = datasets.Features(
         "edges": datasets.List(datasets.List(datasets.Value("int32"))),
     }
 )
-SPLIT_FOLDERS = {"train": "train", "validation": "dev", "test": "test"}
 IED_ARCHIVE = "data/Wiki_IED_split.tgz"
 IED_FILES = {"general": "wiki_ied_bombings", "car": "wiki_mass_car_bombings", "suicide": "suicide_ied"}
 LDC_FOLDER = "data/LDC_schema_corpus_ce_split"

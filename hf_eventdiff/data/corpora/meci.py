@@ -6,10 +6,9 @@ from pathlib import Path
 from ...errors import InputError
 from ...io.text import read_text
 from ..documents import Document, validate_document
-from .base import RepositoryCorpus
+from .base import SPLIT_FOLDERS, RepositoryCorpus
 
 ROW_TYPES = ("CauseEffect", "EffectCause", "NoRel")
-SPLIT_FOLDERS = {"train": "train", "validation": "dev", "test": "test"}
 _OFFSET = re.compile(r"\d{1,12}")
 
 
