@@ -11,7 +11,7 @@ from itertools import count
 # Forked from one server that has imported torch, a process starts at once.
 _processes = multiprocessing.get_context("forkserver")
 _processes.set_forkserver_preload(
-    ["hf_eventdiff.api", "hf_eventdiff.cli.causality", "peft", "transformers.models.roberta.modeling_roberta"]
+    ["hf_eventdiff.api", "hf_eventdiff.bulk.resumable", "peft", "transformers.models.roberta.modeling_roberta"]
 )
 
 

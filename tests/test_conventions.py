@@ -19,6 +19,7 @@ from toy_graphs import SMALL_MODEL, toy_graphs
 from transformers import AutoConfig, AutoModel, modeling_utils, pipeline
 
 from hf_eventdiff import DEGMCollator, DEGMConfig, DEGMForSchemaGeneration, DiffusionScheduler, InputError, pretrained
+from hf_eventdiff.cli import COMMANDS
 from hf_eventdiff.data.graphs import to_record
 from hf_eventdiff.processes import keeping_global_state
 from hf_eventdiff.training.causality import train_causality
@@ -61,6 +62,18 @@ def test_help_imports_no_heavy_library():
     code = "import atexit, sys; atexit.register(lambda: print(*sys.modules)); from hf_eventdiff.cli import main; "
     words = python(code + "main(['--help'])").split()
     assert "export-dataset" in words and not {"torch", "transformers", "numpy", "networkx"} & set(words)
+
+
+def test_no_commands_help_imports_torch():
+    code = """
+import contextlib, sys
+from hf_eventdiff.cli import COMMANDS, main
+for name in COMMANDS:
+    with contextlib.suppress(SystemExit):
+        main([name, "--help"])
+    assert not {"torch", "transformers", "datasets"} & set(sys.modules), name
+"""
+    assert python(code).count("usage: eventdiff") == len(COMMANDS)
 
 
 @pytest.mark.parametrize(
@@ -139,7 +152,8 @@ def test_a_scheduler_that_would_not_load_is_not_saved(degm, scheduler, message, 
 def test_generate_follows_the_global_seed_or_its_generators(degm):
     torch.manual_seed(3)
     first, second = records(degm.generate(2)), records(degm.generate(2))
-    assert second != first == records(degm.generate(2, generator=seeded(3))) == records(degm.generate(2, seed=3))
+    assert second != first
+    assert first == records(degm.generate(2, generator=seeded(3))) == records(degm.generate(2, seed=3))
     pair = records(degm.generate(2, generator=[seeded(4), seeded(3)], batch_size=1))
     assert pair[1:] == records(degm.generate(1, seed=3))
     with pytest.raises(InputError, match="1 generators for 2 samples"):
@@ -190,18 +204,18 @@ def test_training_leaves_the_callers_accelerator_and_generators_alone(task, sche
             train_schema(schema_recipe(mixed_precision="no"))
         else:
             train_causality(toy_recipe(tiny_encoder, tmp_path, max_steps=1, test=[], mixed_precision="no"))
-        assert random_draws() == expected
-        assert (mine.mixed_precision, mine.gradient_accumulation_steps, mine.sync_gradients) == ("bf16", 3, False)
+        state = mine.mixed_precision, mine.gradient_accumulation_steps, mine.sync_gradients
+        assert (state, random_draws()) == (("bf16", 3, False), expected)
 
 
 def test_the_trained_degm_is_the_saved_one_and_its_validation_shows_progress(schema_recipe, capsys):
     recipe = schema_recipe(max_steps=4, mixed_precision="bf16")
     trained = train_schema(recipe).model
-    assert "Validating" in capsys.readouterr().err
     saved = AutoModel.from_pretrained(recipe.output_dir)
     torch.testing.assert_close(trained.state_dict(), saved.state_dict(), rtol=0, atol=0)
     batch = DEGMCollator(saved.config)(toy_graphs(2)) | {"timesteps": torch.tensor([0, 50])}
     torch.testing.assert_close(*(model(**batch, generator=seeded(0)).type_logits for model in (trained, saved)))
+    assert "Validating" in capsys.readouterr().err
 
 
 @pytest.fixture(params=["event-schema", "event-causality"])

@@ -16,9 +16,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from transformers.utils import cached_file
+
 from ..errors import InputError
 from ..io.json_records import json_line
 from ..io.writing import refuse_to_overwrite
+from ..version import __version__
 from .extraction import Extractor, Item
 
 logger = logging.getLogger(__name__)
@@ -47,7 +50,7 @@ class ResumableOutput:
         extractor: Extractor,
         read: Callable[[], Iterator[Item]],
         rereadable: bool,
-        on_progress: Callable[[], object] = lambda: None,
+        on_progress: Callable[[], object],
     ) -> None:
         """Write the results for the items of `read()`, which is called again only if it is `rereadable`.
 
@@ -133,6 +136,16 @@ class ResumableOutput:
             os.fsync(file.fileno())
         refuse_to_overwrite(self.path, self.overwrite)  # Hours may have passed since the first check.
         self.partial.replace(self.path)
+
+
+def run_identity(model: str, precision: str) -> dict[str, str]:
+    """The model counts by content, because a folder may be trained again or moved, and a Hub id may gain a commit."""
+    folder, digest = Path(cached_file(model, "config.json", local_files_only=True)).parent, hashlib.sha256()
+    for pattern in ("adapter.safetensors", "config.json", "model*.safetensors", "tokenizer*.json"):
+        for path in sorted(folder.glob(pattern)):
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return {"model": digest.hexdigest(), "precision": precision, "version": __version__}
 
 
 def _checksum(content: bytes) -> str:

@@ -7,7 +7,8 @@ from importlib import import_module
 
 from ..version import __version__
 
-# Each command is the module of its name. Only the one that runs is imported, because most of them import torch.
+# Each command is the module of its name. Only the one that runs is imported, and it imports torch where it
+# needs it, so that `--help` and work on saved results start at once.
 COMMANDS = {
     "causes": "Find each report's root causes, and rank the causes that recur.",
     "causality": "Find the events in text and the causal links between them.",

@@ -5,13 +5,14 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
-from ..pipelines import EventCausalityPipeline
 from ..render.layout import load_graphviz
 from .file_options import chosen
 from .model_options import add_model_arguments, load_pipeline
 
 if TYPE_CHECKING:
     import gradio
+
+    from ..pipelines import EventCausalityPipeline
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -41,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
     app.block_thread()
 
 
-def build_app(pipe: EventCausalityPipeline, **options: Any) -> "gradio.Blocks":
+def build_app(pipe: "EventCausalityPipeline", **options: Any) -> "gradio.Blocks":
     """The app, ready for `launch()`. `options` go to `schema_from_documents`, and if they fit, to `find_causes`.
 
     Example:

@@ -1,32 +1,24 @@
 """Find the events in text and the causal links between them."""
 
 import argparse
-import hashlib
-import os
 import sys
 from collections.abc import Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-from accelerate import Accelerator
 from tqdm.auto import tqdm
-from transformers.utils import cached_file
 
-from ..bulk.extraction import Extractor, Item, as_items
-from ..bulk.resumable import ResumableOutput
 from ..data.document_files import scan_documents
 from ..data.documents import Document
 from ..errors import InputError
 from ..io.json_records import json_line
-from ..io.writing import refuse_to_overwrite
-from ..pipelines.event_causality import DEFAULT_BATCH_SIZE
-from ..processes import on_main_process, start_accelerator
 from ..render import check_document_format, terminal_view, write_documents
-from ..training.checkpoints import CHECKPOINT_NAME
-from ..version import __version__
-from .file_options import DOCUMENT_COLUMNS, add_column_arguments, add_output_arguments, chosen
+from .file_options import DOCUMENT_COLUMNS, add_column_arguments, add_output_arguments, check_paths, chosen, use_color
 from .model_options import add_model_arguments, find_model, load_pipeline
+
+if TYPE_CHECKING:
+    from ..bulk.extraction import Extractor
 
 # Flags that may change when a run is resumed, because they change the results by rounding at most.
 _FREE_FLAGS = ("command", "output", "overwrite", "format", "batch_size", "device")
@@ -35,7 +27,7 @@ _FREE_FLAGS = ("command", "output", "overwrite", "format", "batch_size", "device
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="*", metavar="INPUT", help="files, folders, or - for standard input (default)")
     add_output_arguments(parser)
-    add_column_arguments(parser, DOCUMENT_COLUMNS)
+    add_column_arguments(parser, DOCUMENT_COLUMNS, dates=False)
     parser.add_argument(
         "--format", choices=["jsonl", "text"], help="of standard output (default: text on a terminal, else jsonl)"
     )
@@ -43,13 +35,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from ..bulk.extraction import Extractor
+    from ..processes import on_main_process, start_accelerator
+
     accelerator = start_accelerator(cpu=args.device == "cpu" or bool(args.int8))
     if accelerator.num_processes > 1 and args.device not in (None, accelerator.device.type):
         raise InputError(f"Each process picks its own device, so --device cannot be {args.device}. Leave it out.")
-    on_main_process(accelerator, lambda: _check_paths(args))
+    on_main_process(accelerator, lambda: check_paths(args, check_document_format))
     pipe = load_pipeline(args)
     pipe([])  # A bad option is an error of the command, not of every document.
-    extractor = Extractor(pipe, accelerator, args.batch_size or DEFAULT_BATCH_SIZE)
+    extractor = Extractor(pipe, accelerator, args.batch_size or pipe.default_batch_size)
     if not accelerator.is_main_process:
         extractor.serve()
         return
@@ -60,17 +55,10 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"Bad documents or files: {extractor.num_faults} skipped, and {outcome}.")
 
 
-def _check_paths(args: argparse.Namespace) -> None:
-    if not args.inputs and sys.stdin.isatty():
-        raise InputError("Name a file or a folder, or pipe text in.")
-    if missing := [path for path in args.inputs if path != "-" and not Path(path).exists()]:
-        raise InputError(f"{missing[0]}: no such file or folder.")
-    if args.output:
-        check_document_format(args.output)
-        refuse_to_overwrite(args.output, args.overwrite)
+def _extract(args: argparse.Namespace, extractor: "Extractor") -> None:
+    from ..bulk.extraction import Item, as_items
+    from ..bulk.resumable import ResumableOutput, run_identity
 
-
-def _extract(args: argparse.Namespace, extractor: Extractor) -> None:
     inputs, on_terminal = args.inputs or ["-"], not args.output and sys.stdout.isatty()
 
     def read() -> Iterator[Item]:
@@ -86,11 +74,12 @@ def _extract(args: argparse.Namespace, extractor: Extractor) -> None:
 
     with tqdm(desc="Reading", unit="doc", delay=2, disable=True if on_terminal else None) as bar:
         if not args.output:
-            _print(results(), args.format == "text" if args.format else on_terminal, on_terminal)
+            _print(results(), args.format == "text" if args.format else on_terminal)
         elif args.output.lower().endswith(".jsonl"):
             rereadable = all(path != "-" and (Path(path).is_file() or Path(path).is_dir()) for path in inputs)
-            output = ResumableOutput(args.output, _identity(args, extractor.accelerator), args.overwrite)
-            output.fill(extractor, read, rereadable, show_progress)
+            flags = {name: value for name, value in vars(args).items() if name not in _FREE_FLAGS}
+            identity = flags | run_identity(find_model(args.model), extractor.accelerator.mixed_precision)
+            ResumableOutput(args.output, identity, args.overwrite).fill(extractor, read, rereadable, show_progress)
         # A run in which everything was bad must not replace earlier results with nothing.
         elif (first := list(islice(documents := results(), 1))) or not extractor.num_faults:
             try:
@@ -99,26 +88,11 @@ def _extract(args: argparse.Namespace, extractor: Extractor) -> None:
                 raise OSError(f"Could not write {args.output}: {error.strerror or error}. It is unchanged.") from error
 
 
-def _print(results: Iterator[Document], readable: bool, on_terminal: bool) -> None:
+def _print(results: Iterator[Document], readable: bool) -> None:
     for result in results:
         if readable:
-            print(terminal_view(result, color=on_terminal and not os.environ.get("NO_COLOR")), flush=True)
+            print(terminal_view(result, color=use_color()), flush=True)
         else:
             # As bytes, because JSON is UTF-8 whatever the locale is.
             sys.stdout.buffer.write(json_line(result).encode())
             sys.stdout.buffer.flush()
-
-
-def _identity(args: argparse.Namespace, accelerator: Accelerator) -> dict[str, Any]:
-    flags = {name: value for name, value in vars(args).items() if name not in _FREE_FLAGS}
-    return flags | {"model": _hash_model(args.model), "precision": accelerator.mixed_precision, "version": __version__}
-
-
-def _hash_model(name: str) -> str:
-    """By content, because a folder may be trained again or moved, and a Hub id may gain a commit."""
-    folder, digest = Path(cached_file(find_model(name), "config.json", local_files_only=True)).parent, hashlib.sha256()
-    for path in sorted([folder / "config.json", *folder.glob("tokenizer*.json"), *folder.glob("*.safetensors")]):
-        if path.name != CHECKPOINT_NAME:
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()

@@ -1,7 +1,6 @@
 """Find each report's root causes, and rank the causes that recur."""
 
 import argparse
-import os
 import sys
 from functools import partial
 
@@ -9,12 +8,10 @@ from ..analysis.causes import find_causes
 from ..analysis.event_types import read_types
 from ..data.document_files import read_documents
 from ..errors import InputError
-from ..io.writing import refuse_to_overwrite
 from ..render import causes_terminal_view, check_causes_format, write_causes
 from ..render.causes_formats import causes_json
-from .file_options import DOCUMENT_COLUMNS, add_column_arguments, add_output_arguments, chosen
-from .model_options import add_model_arguments, load_pipeline
-from .type_options import add_type_arguments
+from .file_options import DOCUMENT_COLUMNS, add_column_arguments, add_output_arguments, check_paths, chosen, use_color
+from .model_options import add_model_arguments, add_type_arguments, load_pipeline
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,8 +20,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--of", metavar="TEXT", help='count all that leads to an outcome, such as "the pump failed"')
     parser.add_argument("--by", metavar="COLUMN", help="split the counts; dates may take COLUMN:year or COLUMN:month")
-    parser.add_argument("--day-first", action="store_const", const=True, help="01/02 is the 1st of February")
-    parser.add_argument("--month-first", action="store_const", const=False, dest="day_first", help="or January 2nd")
     add_output_arguments(parser, ".html, .xlsx, .csv, .reports.csv or .json (default: standard output)")
     parser.add_argument(
         "--format", choices=["text", "json"], help="of standard output (default: text on a terminal, else json)"
@@ -36,23 +31,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if not args.inputs and sys.stdin.isatty():
-        raise InputError("Name a file or a folder, or pipe text in.")
+    check_paths(args, check_causes_format)
     if args.top < 1:
         raise InputError(f"--top must be at least 1, got {args.top}.")
-    if args.output:
-        check_causes_format(args.output)
-        refuse_to_overwrite(args.output, args.overwrite)
     result = find_causes(
         read_documents(args.inputs or ["-"], **chosen(args, DOCUMENT_COLUMNS)),
         types=read_types(args.types) if args.types else None,
         pipe=partial(load_pipeline, args),
         **chosen(args, ("of", "by", "day_first", "threshold", "type_distance", "embedder", "language")),
     )
-    on_terminal = sys.stdout.isatty()
     if args.output:
         write_causes(result, args.output)
-    elif args.format == "text" or (on_terminal and not args.format):
-        print(causes_terminal_view(result, args.top, color=on_terminal and not os.environ.get("NO_COLOR")))
+    elif args.format == "text" or (sys.stdout.isatty() and not args.format):
+        print(causes_terminal_view(result, args.top, color=use_color()))
     else:
         sys.stdout.write(causes_json(result))

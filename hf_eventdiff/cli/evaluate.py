@@ -8,7 +8,6 @@ from ..data.sources import load_labelled
 from ..errors import InputError
 from ..io.writing import refuse_to_overwrite, write_json
 from ..metrics.incidents import common_types
-from ..pipelines.evaluation import evaluate_causality, predict
 from .file_options import add_output_arguments
 from .model_options import add_model_arguments, load_pipeline
 
@@ -81,8 +80,8 @@ def _load(args: argparse.Namespace, source: str, split: str) -> list[Document]:
 
 
 def _evaluate_incidents(args: argparse.Namespace) -> dict[str, dict[str, float]]:
-    # Imported here, because evaluate would slow down every other command.
     from ..metrics import IncidentScores
+    from ..pipelines.evaluation import predict
 
     if len(args.sources) > 1:
         raise InputError("incidents has a metric of its own, so evaluate it alone.")
@@ -107,6 +106,8 @@ def _evaluate_incidents(args: argparse.Namespace) -> dict[str, dict[str, float]]
 
 
 def _evaluate_links(args: argparse.Namespace) -> dict[str, dict[str, float]]:
+    from ..pipelines.evaluation import evaluate_causality
+
     documents = [document for source in args.sources for document in _load(args, source, args.split)]
     results = evaluate_causality(load_pipeline(args), documents)
     print(f"{args.model} on {len(documents)} documents")

@@ -33,14 +33,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    # Imported here, because datasets would slow down every other command.
-    from ..data.corpora import CORPORA, GRAPH_CORPORA
+    from ..data.corpora import ALL_CORPORA
     from ..hub.exporting import export_corpora, export_files
 
-    known = CORPORA | GRAPH_CORPORA
-    files = [source for source in args.sources if source not in known]
+    files = [source for source in args.sources if source not in ALL_CORPORA]
     if missing := [file for file in files if file != "-" and not Path(file).exists()]:
-        raise InputError(f"{missing[0]} is neither a file, a folder nor one of the corpora {list(known)}.")
+        raise InputError(f"{missing[0]} is neither a file, a folder nor one of the corpora {list(ALL_CORPORA)}.")
     if 0 < len(files) < len(args.sources):
         raise InputError("Give corpora or files, not both. Write ./NAME for a file that has a corpus's name.")
     if unused := chosen(args, _CORPUS_OPTIONS if files else _HELD_OUT + _COLUMN_OPTIONS):

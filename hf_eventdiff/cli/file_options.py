@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ from ..data.graph_files import GRAPH_SUFFIXES
 from ..errors import InputError
 from ..io.paths import is_same_file
 from ..io.skipping import skipping_bad_files
-from ..io.writing import sole_writer
+from ..io.writing import refuse_to_overwrite, sole_writer
 
 DOCUMENT_COLUMNS = ("text_column", "id_column", "sheet")
 LOG_COLUMNS = ("case_column", "activity_column", "time_column", "sheet")
@@ -34,11 +34,11 @@ def add_output_arguments(
     parser.add_argument("--overwrite", action="store_true", help="replace the output if it exists")
 
 
-def add_column_arguments(parser: argparse.ArgumentParser, columns: Iterable[str]) -> None:
+def add_column_arguments(parser: argparse.ArgumentParser, columns: Iterable[str], dates: bool = True) -> None:
     group = parser.add_argument_group("tables", "Columns with a usual name are found without these.")
     for column in dict.fromkeys(columns):
         group.add_argument(f"--{column.replace('_', '-')}", metavar="NAME", **_COLUMN_FLAGS.get(column, {}))
-    if "time_column" in columns:
+    if dates:
         group.add_argument("--day-first", action="store_const", const=True, help="01/02 is the 1st of February")
         group.add_argument("--month-first", action="store_const", const=False, dest="day_first", help="or January 2nd")
 
@@ -46,6 +46,21 @@ def add_column_arguments(parser: argparse.ArgumentParser, columns: Iterable[str]
 def chosen(args: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
     """The named flags that were given."""
     return {name: value for name in names if (value := getattr(args, name)) is not None}
+
+
+def check_paths(args: argparse.Namespace, check_format: Callable[[str], object]) -> None:
+    """Refuse, before any work, inputs that are not there and an output that could not be written."""
+    if not args.inputs and sys.stdin.isatty():
+        raise InputError("Name a file or a folder, or pipe text in.")
+    if missing := [path for path in args.inputs if path != "-" and not Path(path).exists()]:
+        raise InputError(f"{missing[0]}: no such file or folder.")
+    if args.output:
+        check_format(args.output)
+        refuse_to_overwrite(args.output, args.overwrite)
+
+
+def use_color() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
 
 
 @contextmanager

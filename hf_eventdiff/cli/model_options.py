@@ -1,17 +1,15 @@
-"""The flags of every command that runs the causality pipeline."""
+"""The flags of the commands that run the causality pipeline, and of those that give its events a type."""
 
 import argparse
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..analysis.event_types import DEFAULT_TYPE_DISTANCE
 from ..errors import InputError
 from ..models.bundled import bundled_names, resolve_model
 from .file_options import chosen
 
-# torch and transformers are imported where they are used, so that `eventdiff causes` on saved links starts at once.
 if TYPE_CHECKING:
-    from ..models.diffuseci import DiffusECIForEventCausality
     from ..pipelines import EventCausalityPipeline
 
 _OPTIONS = {
@@ -37,6 +35,13 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_type_arguments(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("event types for documents")
+    group.add_argument("--types", metavar="FILE", help="your own types, as YAML or JSON (default: group and name)")
+    group.add_argument("--type-distance", type=float, help=f"higher merges more (default: {DEFAULT_TYPE_DISTANCE})")
+    group.add_argument("--embedder", help="the sentence encoder (default: all-MiniLM-L6-v2, English)")
+
+
 def find_model(name: str) -> str:
     """The folder or Hub id that `--model` means."""
     model = resolve_model(name)
@@ -60,6 +65,9 @@ def model_type_of(model: str) -> str:
 def load_pipeline(args: argparse.Namespace) -> "EventCausalityPipeline":
     import torch
     from transformers import pipeline
+    from transformers.utils import logging
+
+    from ..models.diffuseci import DiffusECIForEventCausality
 
     model = find_model(args.model)
     if args.device:
@@ -69,20 +77,11 @@ def load_pipeline(args: argparse.Namespace) -> "EventCausalityPipeline":
             raise InputError(f"--device {args.device} cannot be used: {str(error).splitlines()[0]}") from error
     if model_type_of(model) != "diffuseci":
         raise InputError(f"{model} does not hold a trained causality model.")
-    return pipeline("event-causality", model=_load_quietly(model), **chosen(args, [*_OPTIONS, "int8"]))
-
-
-def _load_quietly(model: str) -> "DiffusECIForEventCausality":
-    from transformers.utils import logging
-
-    from ..models.diffuseci import DiffusECIForEventCausality
-
-    # Loaded here because `pipeline` would bury an error's message in tracebacks.
-    showed_bars = logging.is_progress_bar_enabled()
-    if not sys.stderr.isatty():
-        logging.disable_progress_bar()
+    # With `disable=None`, a bar shows only on a terminal.
+    previous = logging.set_tqdm_hook(lambda bar, values, options: bar(*values, **options | {"disable": None}))
     try:
-        return DiffusECIForEventCausality.from_pretrained(model)
+        # Loaded here because `pipeline` would bury an error's message in tracebacks.
+        loaded = DiffusECIForEventCausality.from_pretrained(model)
     finally:
-        if showed_bars:
-            logging.enable_progress_bar()
+        logging.set_tqdm_hook(previous)
+    return pipeline("event-causality", model=loaded, **chosen(args, [*_OPTIONS, "int8"]))

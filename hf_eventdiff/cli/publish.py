@@ -3,7 +3,6 @@
 import argparse
 
 from ..errors import InputError
-from ..hub.publishing import publish, write_repository
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,6 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from ..hub.publishing import publish, write_repository
+
     if args.output:
         names = write_repository(args.model, args.output, args.repo_id, args.overwrite)
         print(f"Wrote {', '.join(names)} to {args.output}. Nothing was uploaded.")

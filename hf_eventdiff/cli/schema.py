@@ -1,7 +1,6 @@
 """Find the schema that documents, event graphs or the cases of an event log share."""
 
 import argparse
-import os
 import sys
 from functools import partial
 
@@ -16,13 +15,19 @@ from ..data.graphs import to_record
 from ..data.input_kind import input_kind
 from ..errors import InputError
 from ..io.json_records import json_line
-from ..io.writing import refuse_to_overwrite
 from ..render import check_schema_format, schema_terminal_view, write_schema
 from ..schemas.consensus import SchemaSize
 from ..schemas.procedures import MAX_STEPS
-from .file_options import DOCUMENT_COLUMNS, LOG_COLUMNS, add_column_arguments, add_output_arguments, chosen
-from .model_options import add_model_arguments, load_pipeline
-from .type_options import add_type_arguments
+from .file_options import (
+    DOCUMENT_COLUMNS,
+    LOG_COLUMNS,
+    add_column_arguments,
+    add_output_arguments,
+    check_paths,
+    chosen,
+    use_color,
+)
+from .model_options import add_model_arguments, add_type_arguments, load_pipeline
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,14 +47,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.output:
-        check_schema_format(args.output)
-        refuse_to_overwrite(args.output, args.overwrite)
+    check_paths(args, check_schema_format)
     schema = _induce(args)
     if args.output:
         write_schema(schema, args.output)
     elif sys.stdout.isatty():
-        print(schema_terminal_view(schema, color=not os.environ.get("NO_COLOR")))
+        print(schema_terminal_view(schema, color=use_color()))
     else:
         sys.stdout.buffer.write(json_line(to_record(schema)).encode())
 

@@ -2,11 +2,7 @@
 
 import argparse
 
-import torch
-from accelerate import PartialState
-
 from ..errors import InputError
-from ..training.causality import CausalityRecipe, train_causality
 from .model_options import find_model, model_type_of
 
 
@@ -25,6 +21,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from ..training.causality import CausalityRecipe, train_causality
+
     model = find_model(args.model)
     if (kind := model_type_of(model)) == "degm":
         raise InputError(f"{args.model} is a schema model. Train one with `eventdiff schema --model-dir`.")
@@ -44,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
         **{"start_from": args.model} if kind == "diffuseci" else {"encoder": model},
     )
     results = train_causality(recipe)
-    if not PartialState().is_main_process:
+    if "validation" not in results:  # Of several processes, only the main one scores.
         return
     scores = results["validation"]["given_events"]
     print(f"Saved the model in {args.output}, with the threshold {results['threshold']}.")
@@ -55,6 +53,8 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _has_fast_bf16(use_cpu: bool) -> bool:
+    import torch
+
     if torch.cuda.is_available() and not use_cpu:
         return torch.cuda.is_bf16_supported(including_emulation=False)
     on_cpu = use_cpu or not torch.accelerator.is_available()
