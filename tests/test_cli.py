@@ -76,8 +76,9 @@ def test_errors_name_the_cause_without_a_traceback(causality, eventdiff, tiny_en
 
 def test_evaluate(eventdiff, toy_run, tmp_path):
     data = write_jsonl(tmp_path / "test.jsonl", toy_documents(20, 3))
-    code, output, _ = eventdiff("evaluate", data, "--model", toy_run[0], "--output", tmp_path / "scores.json")
+    code, output, log = eventdiff("evaluate", data, "--model", toy_run[0], "--output", tmp_path / "scores.json")
     assert code == 0 and json.loads((tmp_path / "scores.json").read_text()) == toy_run[1]["test"]
+    assert "Predicting" in log
     assert all(
         title in output for title in ("given events", "raw text", "same sentence rule", "triggers", "> 15 words")
     )

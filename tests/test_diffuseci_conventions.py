@@ -153,7 +153,8 @@ def test_every_download_gets_the_hub_arguments(tiny_encoder, tmp_path, monkeypat
     model.save_pretrained(tmp_path / "model/nested")
     loaded = DiffusECIForEventCausality.from_pretrained(tmp_path / "model", subfolder="nested", **hub)
     pipeline("event-causality", model=loaded)
-    assert len(calls) == 6 and all(hub.items() <= call.items() for call in calls)
+    pipeline("event-causality", model=loaded, tokenizer=str(tiny_encoder))
+    assert len(calls) == 7 and all(hub.items() <= call.items() for call in calls)
     assert "secret" not in (tmp_path / "model/nested/config.json").read_text() and b"secret" not in pickle.dumps(
         loaded
     )

@@ -36,7 +36,11 @@ PUBLISHED_FILES = (
 
 
 def write_repository(
-    model: str | os.PathLike, folder: str | os.PathLike, repo_id: str | None = None, overwrite: bool = False
+    model: str | os.PathLike,
+    folder: str | os.PathLike,
+    repo_id: str | None = None,
+    overwrite: bool = False,
+    token: str | None = None,
 ) -> list[str]:
     """Write to `folder` the files that `publish` would upload, and return their names.
 
@@ -44,6 +48,7 @@ def write_repository(
         model: A bundled model's name, or a folder from training or from `save_pretrained`.
         repo_id: The repository that the card's example loads.
         overwrite: Replace an earlier repository in `folder`.
+        token: For the encoder's tokenizer, if the model was saved without one.
     """
     source = Path(resolve_model(os.fspath(model)))
     config = _checked_config(source)
@@ -55,7 +60,7 @@ def write_repository(
             if _is_published(file.name):
                 shutil.copyfile(file, staging / file.name)
         if isinstance(config, DiffusECIConfig) and not config.adapter and not (source / "tokenizer.json").exists():
-            load_tokenizer(config).save_pretrained(staging)
+            load_tokenizer(config, token=token).save_pretrained(staging)
         card = _card(source, config)
         write_text(staging / CARD_NAME, loading_from(repo_id, card, source.name) if repo_id else card)
     return sorted(file.name for file in Path(folder).iterdir())
@@ -77,7 +82,7 @@ def publish(
     api = HfApi(token=token, library_name="hf_eventdiff")
     with TemporaryDirectory() as scratch:
         folder = Path(scratch, "repository")
-        names = write_repository(model, folder, repo_id)
+        names = write_repository(model, folder, repo_id, token=token)
         with _explained(repo_id):
             url = api.create_repo(repo_id, private=private or None, exist_ok=True)
             info = api.model_info(url.repo_id)

@@ -1,5 +1,6 @@
 """Scoring a causality model the way that users run it: through the pipeline."""
 
+import os
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,7 +17,9 @@ def predict(
     """Predictions from each document's text alone, or from its text, sentences and events. Links are never shown."""
     fields = ("text",) if raw_text else ("text", "sentences", "events")
     inputs = ({field: document.get(field) for field in fields} for document in documents)
-    return list(tqdm(pipe(inputs, **options), "Predicting", len(documents), leave=False, disable=None, unit="doc"))
+    # Also in a job's log, where a long validation would otherwise look like a hang.
+    quiet = os.environ.get("RANK", "0") != "0"
+    return list(tqdm(pipe(inputs, **options), "Predicting", len(documents), leave=False, disable=quiet, unit="doc"))
 
 
 def evaluate_causality(

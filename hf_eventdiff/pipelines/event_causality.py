@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from transformers import AutoTokenizer, PreTrainedTokenizerBase
+from transformers import PreTrainedTokenizerBase
 
 from ..data.documents import Document, cuts_words, validate_document
 from ..errors import InputError
@@ -76,10 +76,8 @@ class EventCausalityPipeline(EventDiffPipeline):
                 f"event-causality needs a DiffusECIForEventCausality, got {type(model).__name__}. A bare encoder "
                 "must be trained first."
             )
-        if tokenizer is None:
-            tokenizer = model.load_tokenizer()
-        elif isinstance(tokenizer, str | os.PathLike):
-            tokenizer = AutoTokenizer.from_pretrained(tokenizer)
+        if tokenizer is None or isinstance(tokenizer, str | os.PathLike):
+            tokenizer = model.load_tokenizer(tokenizer)
         if int8 and kwargs.get("device") is None:
             kwargs["device"] = "cpu"
         super().__init__(model, tokenizer, **kwargs)

@@ -217,8 +217,10 @@ class DiffusECIForEventCausality(EventDiffModel):
             model.encoder.load_state_dict(lora, strict=False)
         return loaded
 
-    def load_tokenizer(self) -> PreTrainedTokenizerBase:
-        """The model's tokenizer, fetched with the token, revision and cache that the model was."""
+    def load_tokenizer(self, name: str | os.PathLike | None = None) -> PreTrainedTokenizerBase:
+        """The model's tokenizer or the one named, fetched with the token and cache that the model was."""
+        if name is not None:
+            return encoders.load_encoder_tokenizer(str(name), **self._hub_kwargs | {"revision": None, "subfolder": ""})
         return adapters.load_tokenizer(self.config, **self._hub_kwargs)
 
     def add_event_types(self, names: Sequence[str], tokenizer: PreTrainedTokenizerBase) -> None:
