@@ -264,6 +264,29 @@ def test_the_terminal_view(find):
     ]
 
 
+def test_only_the_models_root_has_a_confidence_even_if_it_has_no_link(find, tmp_path):
+    text = "[Oil *leaked|oil leak]. [A *storm|storm] made [a *flood|flood]."
+    known = [{"cause": 0, "effect": 2, "linked": False}]
+    reports = [incident("a", text, [(1, 2, 0.9)], root_score=0.314, known=known, site="North")]
+    result = find(reports)
+    assert [root["confidence"] for root in result["reports"][0]["root_causes"]] == [0.314, None]
+    assert find(reports, of="a flood")["reports"][0]["root_causes"][0]["confidence"] is None
+    assert result["reports"][0]["columns"] == {"site": "North"}
+    assert causes_terminal_view(result).splitlines()[-5:-1] == [
+        "  oil leak: Oil leaked  (confidence 0.31)",
+        "    Oil leaked.",
+        "    No effect of the root cause was found.",
+        "  storm: A storm -> a flood",
+    ]
+    for name in ("causes.reports.csv", "causes.xlsx"):
+        write_causes(result, tmp_path / name)
+    rows = csv_rows(tmp_path / "causes.reports.csv")
+    assert [(row["confidence"], row["note"][:9]) for row in rows] == [("0.314", "No effect"), ("", "")]
+    workbook = CalamineWorkbook.from_path(tmp_path / "causes.xlsx")
+    sheet = workbook.get_sheet_by_name("Reports", load_merged_cells=False).to_python()
+    assert [row[3] for row in sheet] == ["confidence", 0.314, ""]
+
+
 def test_spreadsheets_hold_the_counts_and_no_formula(find, tmp_path):
     reports = workshop()
     reports[0] |= {"id": "=1+1", "site": "=A1"}

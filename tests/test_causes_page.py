@@ -32,6 +32,18 @@ def test_a_click_lists_the_reports_and_search_and_groups_recount(visit):  # noqa
     assert (texts(page, ".chart .count"), texts(page, "article h3 bdi")) == (["1 of 1"], ["d"])
 
 
+def test_the_least_sure_reports_can_come_first(visit):  # noqa: F811
+    a, b, c, d, e = workshop()
+    reports = [e, a | {"root_score": 0.9}, b | {"root_score": 0.0, "relations": []}, c, d | {"root_score": 0.5}]
+    page = visit(causes_html(find_causes(reports, embedder=by_topic)))
+    page.get_by_label("Least sure first").check()
+    assert texts(page, "article h3 bdi") == ["b", "d", "a", "e", "c"]
+    assert texts(page, "article .confidence") == ["confidence 0.00", "confidence 0.50", "confidence 0.90"]
+    assert texts(page, "article li div") == ["No effect of the root cause was found."]
+    page.get_by_role("button", name="oil leak").click()
+    assert texts(page, "article h3 bdi") == ["b", "a", "c"]
+
+
 def test_of_five_thousand_reports_only_some_are_drawn_at_a_time(visit):  # noqa: F811
     result = find_causes(workshop()[:1], embedder=by_topic)
     (report,), (cause,) = result["reports"], result["causes"]

@@ -145,6 +145,25 @@ def test_a_root_without_a_link_is_drawn(write):
     assert ROOT in drawn_by_graphviz(write(".dot", document).read_text())
 
 
+def test_an_unlinked_root_is_explained_with_its_confidence(write):
+    document = seizure() | {"root_score": 0.4}
+    assert "No effect" not in terminal_view(document) + write(".html", document).read_text()
+    del document["relations"][0]
+    assert terminal_view(document).splitlines()[1:3] == [
+        f"  root cause: {ROOT}  (missed lubrication, confidence 0.40)",
+        "    No effect of the root cause was found.",
+    ]
+    page = write(".html", document | {"relations": []}).read_text()
+    assert f"Root cause: <bdi>{ROOT}</bdi> (confidence 0.40). No effect" in page
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".graphml", ".html", ".labelstudio.json"])
+def test_the_roots_score_and_known_pairs_are_not_the_users_columns(write, suffix):
+    document = seizure() | {"root_score": 0.4, "known": [{"cause": 0, "effect": 3, "linked": False}], "shift": "B"}
+    content = write(suffix, document).read_text()
+    assert "shift" in content and "root_score" not in content and "known" not in content
+
+
 @pytest.mark.parametrize(("text", "shown"), AWKWARD.items(), ids=map(ascii, AWKWARD))
 def test_phrases_and_types_stay_text(write, text, shown):
     events = [(text, text[0], text), (f"+{text}", "+"), ("harm", "harm", "=1")]

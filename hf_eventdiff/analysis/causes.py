@@ -8,7 +8,7 @@ from typing import Any
 
 import networkx as nx
 
-from ..data.documents import Document, has_root, root_of
+from ..data.documents import Document, has_root, root_of, root_score_of
 from ..data.fields import users_fields
 from ..data.graphs import break_cycles
 from ..errors import InputError
@@ -186,7 +186,10 @@ def _report_record(report: _Report) -> dict[str, Any]:
         steps = [_quote(root["place"])]
         for link in (report.graph.edges[ends] for ends in zip(chain, chain[1:], strict=False)):
             steps.append(_quote(link["effect"]) | {"score": link["score"], "stated": link["stated"]})
-        root_causes.append({"type": root["type"], "phrase": steps[0]["phrase"], "chain": steps})
+        confidence = root_score_of(report.document) if root["is_root"] else None
+        root_causes.append(
+            {"type": root["type"], "phrase": steps[0]["phrase"], "confidence": confidence, "chain": steps}
+        )
     reason = EMPTY if report.is_empty else NO_CAUSE if report.has_outcome else NO_OUTCOME
     return {
         "id": report.document["id"],

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..io.printable import one_line, printable
-from .causes_view import Causes, name_of, summary_of, title_of
+from .causes_view import Causes, chain_note, name_of, summary_of, title_of
 from .graph import LABEL_LIMIT
 from .page import page, sandboxed_frame
 from .text import markup
@@ -24,6 +24,8 @@ def causes_html(result: Causes) -> str:
     if result["groups"]:
         label = markup(one_line(result["by"], LABEL_LIMIT))
         controls += f'<label class="group">{label} <select autocomplete="off"><option>All</option></select></label>'
+    if any(root["confidence"] is not None for report in result["reports"] for root in report["root_causes"]):
+        controls += '<label class="order"><input type="checkbox" autocomplete="off"> Least sure first</label>'
     notes = "".join(f'<p class="note">{markup(note)}</p>' for note in result["notes"])
     # Within a script element, only "<" can end the data early.
     data = json.dumps(_data(result), ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
@@ -51,7 +53,12 @@ def _data(result: Causes) -> dict[str, Any]:
 
 def _report(report: Mapping[str, Any], group: int | None) -> dict[str, Any]:
     roots = [
-        {"name": name_of(root), "chain": [[step["start"], step["end"], step.get("page")] for step in root["chain"]]}
+        {
+            "name": name_of(root),
+            "confidence": root["confidence"],
+            "note": chain_note(root),
+            "chain": [[step["start"], step["end"], step.get("page")] for step in root["chain"]],
+        }
         for root in report["root_causes"]
     ]
     name, text = one_line(str(report["id"]), LABEL_LIMIT), printable(report["text"])

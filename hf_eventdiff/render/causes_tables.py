@@ -10,7 +10,7 @@ from xlsxwriter import Workbook
 from ..data.fields import field_text, free_names
 from ..io.printable import one_line
 from ..io.writing import atomic_path
-from .causes_view import Causes, chain_sentences, chain_text, name_of
+from .causes_view import Causes, chain_note, chain_sentences, chain_text, name_of
 from .link_table import field_cell, header_line, row_line
 
 Rows = Iterator[list[Any]]
@@ -18,7 +18,8 @@ Rows = Iterator[list[Any]]
 # The most that a spreadsheet holds.
 CELL_CHARACTERS, SHEET_COLUMNS = 32767, 16384
 QUOTES_SHOWN = 3
-_WIDTHS = {"cause": 34, "phrase": 40, "quotes": 60, "chain": 70, "sentence": 90, "sentences": 90, "note": 26}
+_WIDTHS = {"cause": 34, "phrase": 40, "quotes": 60, "chain": 70, "sentence": 90, "sentences": 90, "note": 36}
+_STYLES = {"header": {"bold": True}, "share": {"num_format": "0.0%"}, "confidence": {"num_format": "0.00"}}
 
 
 def cause_rows(result: Causes) -> Rows:
@@ -34,16 +35,17 @@ def cause_rows(result: Causes) -> Rows:
 
 def report_rows(result: Causes) -> Rows:
     """A row for each root cause, or one for a report that has none, with the report's own columns."""
-    ours = ["id", "rank", "cause", "phrase", "chain", "sentences", "note"]
+    ours = ["id", "rank", "cause", "confidence", "phrase", "chain", "sentences", "note"]
     columns = list(dict.fromkeys(name for report in result["reports"] for name in report["columns"]))
     yield [*ours, *free_names(columns, ours)]
     for report in result["reports"]:
         name, cells = str(report["id"]), [field_text(report["columns"].get(column)) for column in columns]
         for rank, root in enumerate(report["root_causes"], 1):
-            sentences = " ".join(chain_sentences(root))
-            yield [name, rank, name_of(root), root["phrase"], chain_text(root), sentences, "", *cells]
+            confidence = "" if root["confidence"] is None else round(root["confidence"], 4)
+            words = root["phrase"], chain_text(root), " ".join(chain_sentences(root)), chain_note(root)
+            yield [name, rank, name_of(root), confidence, *words, *cells]
         if not report["root_causes"]:
-            yield [name, "", "", "", "", "", report["note"], *cells]
+            yield [name, "", "", "", "", "", "", report["note"], *cells]
 
 
 def evidence_rows(result: Causes) -> Rows:
@@ -65,7 +67,7 @@ def table_csv(rows: Rows) -> Iterator[str]:
 def write_workbook(result: Causes, path: Path) -> None:
     content = BytesIO()
     with Workbook(content, {"in_memory": True}) as workbook:
-        styles = {"header": workbook.add_format({"bold": True}), "share": workbook.add_format({"num_format": "0.0%"})}
+        styles = {name: workbook.add_format(style) for name, style in _STYLES.items()}
         for name, rows in (("Causes", cause_rows), ("Reports", report_rows), ("Evidence", evidence_rows)):
             _fill(workbook.add_worksheet(name), list(rows(result)), styles)
     with atomic_path(path) as temporary:
@@ -78,7 +80,7 @@ def _fill(sheet: Any, rows: list[list[Any]], styles: Mapping[str, Any]) -> None:
     for number, row in enumerate(rows):
         for column, cell in enumerate(row):
             if not isinstance(cell, str):
-                sheet.write_number(number, column, cell, styles["share"] if isinstance(cell, float) else None)
+                sheet.write_number(number, column, cell, styles.get(rows[0][column]))
             elif cell:
                 # `write` would take some strings for formulas or links.
                 text = one_line(cell, CELL_CHARACTERS)

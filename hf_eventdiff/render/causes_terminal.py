@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..io.printable import one_line
-from .causes_view import Causes, chain_sentences, chain_text, name_of, summary_of, title_of
+from .causes_view import Causes, chain_note, chain_sentences, chain_text, name_of, summary_of, title_of
 from .terminal import BOLD, CAUSE, FAINT, painted
-from .text import counted
+from .text import confidence_text, counted
 
 BAR_WIDTH, NAME_WIDTH, LINE_WIDTH = 20, 44, 110
 IDS_SHOWN, GROUPS_SHOWN = 5, 12
@@ -63,10 +63,14 @@ def _report_lines(report: Mapping[str, Any], color: bool) -> Iterator[str]:
     yield painted(color, one_line(str(report["id"]), LINE_WIDTH), BOLD)
     quoted: set[str] = set()
     for root in report["root_causes"]:
-        yield f"  {painted(color, name_of(root), CAUSE)}: {chain_text(root)}"
+        confidence = confidence_text(root["confidence"])
+        ending = "  " + painted(color, f"({confidence})", FAINT) if confidence else ""
+        yield f"  {painted(color, name_of(root), CAUSE)}: {chain_text(root)}{ending}"
         new = [sentence for sentence in chain_sentences(root) if sentence not in quoted]
         quoted.update(new)
         if new:
             yield "    " + painted(color, " ".join(new), FAINT)
+        if chain_note(root):
+            yield f"    {chain_note(root)}"
     if report["note"]:
         yield f"  {report['note']}"

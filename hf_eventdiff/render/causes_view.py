@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..io.printable import one_line
-from .graph import LABEL_LIMIT
+from .graph import LABEL_LIMIT, UNLINKED_ROOT
 from .text import counted
 
 Causes = Mapping[str, Any]
@@ -33,6 +33,10 @@ def name_of(cause: Mapping[str, Any]) -> str:
 
 def chain_text(root: Mapping[str, Any]) -> str:
     return " -> ".join(one_line(step["phrase"], LABEL_LIMIT) for step in root["chain"])
+
+
+def chain_note(root: Mapping[str, Any]) -> str:
+    return UNLINKED_ROOT if len(root["chain"]) == 1 else ""
 
 
 def chain_sentences(root: Mapping[str, Any]) -> list[str]:

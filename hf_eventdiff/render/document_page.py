@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from ..data.fields import field_text, page_at, users_fields
 from ..io.printable import one_line
 from .document_view import Documents, DocumentView, views_of
-from .graph import LABEL_LIMIT, ROOT_CAPTION, Graph, weights_of
+from .graph import LABEL_LIMIT, ROOT_CAPTION, UNLINKED_ROOT, Graph, weights_of
 from .graph_pane import graph_pane
 from .page import page, sandboxed_frame
 from .text import counted, markup
@@ -56,12 +56,23 @@ def _index(graphs: Sequence[Graph]) -> str:
 def _section(view: DocumentView, position: int) -> str:
     graph = view.graph
     pane = graph_pane(graph.without_lone_nodes()) if graph.edges else '<p class="note">No causal links.</p>'
+    pane += _root_note(view)
     return f"""<section id="document-{position}">
 <h2><bdi>{markup(one_line(graph.name))}</bdi> <small>{counted(len(graph.nodes), "event")},
 {counted(len(graph.edges), "link")}<span class="hidden-count"></span></small>{_fields(view)}</h2>
 <div class="text" dir="auto" lang="">{"".join(_marked_text(view))}</div>
 <div class="graph">{pane}</div>
 </section>"""
+
+
+def _root_note(view: DocumentView) -> str:
+    """What the picture does not say of the root."""
+    root, is_unlinked = view.graph.root, view.graph.has_unlinked_root
+    if root is None or not (view.confidence or is_unlinked):
+        return ""
+    name = f"<bdi>{markup(one_line(root.label, LABEL_LIMIT))}</bdi>"
+    confidence = f" ({view.confidence})" if view.confidence else ""
+    return f'<p class="note">Root cause: {name}{confidence}. {UNLINKED_ROOT if is_unlinked else ""}</p>'
 
 
 def _fields(view: DocumentView) -> str:

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from ..data.documents import Span, phrase_of, spans_of, validate_document
+from ..data.documents import Span, known_of, phrase_of, root_score_of, spans_of, validate_document
 from ..data.occurrences import Occurrence, OccurrenceLink, occurrence_links, occurrences_of
 from ..data.sentences import sentence_indices, sentences_of
 from .graph import ROOT_CAPTION, Edge, Graph, Node, checked_weight
-from .text import CONTEXT_CHARACTERS, compounds_in, marked_pieces, unwrapped
+from .text import CONTEXT_CHARACTERS, compounds_in, confidence_text, marked_pieces, unwrapped
 
 Documents = Iterable[Mapping[str, Any]] | Mapping[str, Any]
 
@@ -20,6 +20,7 @@ class DocumentView:
     Attributes:
         heads: The offsets of each event's head word.
         phrases: The offsets of each event's phrase, or of its head word if it has none.
+        confidence: How sure the model is of the root, in words. Empty if it does not say.
         graph: A node for each of `occurrences`, under the same number.
     """
 
@@ -32,6 +33,8 @@ class DocumentView:
         self._given_phrases = [phrase_of(event) for event in self._events]
         self.phrases = [phrase or head for phrase, head in zip(self._given_phrases, self.heads, strict=True)]
         self.occurrences = occurrences_of(self.document)
+        self.confidence = confidence_text(root_score_of(self.document))
+        self._known = known_of(self.document)
         nodes = {key: self._node(occurrence) for key, occurrence in self.occurrences.items()}
         edges = {link.relation: self._edge(link) for link in occurrence_links(self.document, self.occurrences)}
         self.graph = Graph(str(self.document.get("id", self._place)), nodes, edges)
@@ -55,6 +58,8 @@ class DocumentView:
             start, end = self.phrases[event]
             attributes.update(head=self.head(event), phrase=self.text[start:end], phrase_start=start, phrase_end=end)
         details = [f"type: {occurrence.type}"] if occurrence.type else []
+        if occurrence.is_root and self.confidence:
+            details.append(self.confidence)
         others = [mention for mention in occurrence.mentions if mention != event]
         if others:
             attributes["same"] = json.dumps(list(map(self._mention_record, others)), ensure_ascii=False)
@@ -71,7 +76,10 @@ class DocumentView:
         relation = self.document["relations"][link.relation]
         score = checked_weight({"score": link.score}, "score", f"{self._place}: relation {link.relation}")
         mentions = relation["cause"], relation["effect"]
-        return Edge(link.cause, link.effect, score, link.directed, stated=link.stated, mentions=mentions)
+        caption = "confirmed" if self._known.get(mentions) else ""
+        return Edge(
+            link.cause, link.effect, score, link.directed, stated=link.stated, mentions=mentions, caption=caption
+        )
 
     @cached_property
     def _compounds(self) -> set[tuple[str, str]]:

@@ -11,6 +11,7 @@ from .text import number
 
 LABEL_LIMIT = 200
 ROOT_CAPTION = "root cause"
+UNLINKED_ROOT = "No effect of the root cause was found."
 Attributes = Mapping[str, str | int | float | bool | None]
 
 
@@ -76,6 +77,12 @@ class Graph:
     @cached_property
     def root(self) -> Node | None:
         return next((node for node in self.nodes.values() if node.is_root), None)
+
+    @property
+    def has_unlinked_root(self) -> bool:
+        """Whether there is a root that leads nowhere, as when all its links are below the threshold."""
+        causes = (self.nodes[edge.source] for edge in self.edges.values())
+        return self.root is not None and not any(cause.is_root for cause in causes)
 
     def without_lone_nodes(self) -> "Graph":
         """The graph with only its root and the nodes that have an edge."""

@@ -8,6 +8,7 @@ from ..data.fields import page_at
 from ..data.graphs import GraphLike
 from ..io.printable import one_line
 from .document_view import DocumentView
+from .graph import UNLINKED_ROOT
 from .schema_view import SchemaView
 from .text import counted, number
 
@@ -29,13 +30,15 @@ def terminal_view(document: Mapping[str, Any], color: bool = False) -> str:
     graph = view.graph
     lines = [paint(one_line(graph.name), BOLD)] if "id" in view.document else []
     if graph.root:
-        kind = graph.root.attributes["type"]
-        note = "  " + paint(f"({one_line(str(kind))})", FAINT) if kind else ""
+        details = ", ".join(filter(None, [one_line(str(graph.root.attributes["type"] or "")), view.confidence]))
+        note = "  " + paint(f"({details})", FAINT) if details else ""
         lines.append(f"  {graph.root.caption}: {paint(one_line(graph.root.label), BOLD)}{note}")
+        if graph.edges and graph.has_unlinked_root:
+            lines.append(f"    {UNLINKED_ROOT}")
     for edge in graph.edges.values():
         styles: dict[int | None, str] = {edge.source: CAUSE, edge.target: EFFECT if edge.directed else CAUSE}
         cause, effect = (paint(one_line(graph.nodes[end].label), styles[end]) for end in (edge.source, edge.target))
-        score = "" if edge.weight is None else "  " + paint(number(edge.weight), FAINT)
+        score = "  " + paint(edge.label, FAINT) if edge.label else ""
         wording = "  " + paint(edge.wording, FAINT) if edge.wording else ""
         page = page_at(view.document, min(view.heads[mention][0] for mention in edge.mentions))
         where = "  " + paint(f"page {page}", FAINT) if page else ""

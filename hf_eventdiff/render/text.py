@@ -51,6 +51,10 @@ def number(value: float) -> str:
     return str(value) if isinstance(value, int) else f"{value:.2f}"
 
 
+def confidence_text(confidence: float | None) -> str:
+    return "" if confidence is None else f"confidence {confidence:.2f}"
+
+
 def duration(value: float, in_seconds: bool) -> str:
     """Seconds in the largest unit that they fill, or a number of no known unit as it is."""
     if not in_seconds:

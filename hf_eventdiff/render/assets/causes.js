@@ -2,8 +2,8 @@
 "use strict";
 
 const { groups, causes, reports } = JSON.parse(document.getElementById("data").textContent);
-const [chart, list, search, select] = [".chart", ".reports", ".search", ".group select"].map((selector) =>
-  document.querySelector(selector));
+const [chart, list, search, select, leastSureFirst] = [".chart", ".reports", ".search", ".group select", ".order input"]
+  .map((selector) => document.querySelector(selector));
 const BATCH = 40;
 // Of a long report, this many characters are shown on each side of a mark.
 const CONTEXT = 400;
@@ -13,6 +13,8 @@ let shown = [];
 const format = (count) => count.toLocaleString("en");
 const counted = (count, noun) => `${format(count)} ${noun}${count === 1 ? "" : "s"}`;
 const isCounted = (report) => report.text.trim() !== "";
+// A report without a confidence comes after all that have one.
+const sureness = (position) => reports[position].roots[0]?.confidence ?? Number.MAX_VALUE;
 
 function make(tag, className, ...children) {
   const element = document.createElement(tag);
@@ -71,9 +73,13 @@ function article(report, span) {
   const marks = [...(span ? [span] : chains.map((chain) => chain[0])).map(marked("cause"))];
   marks.push(...after.flat().map(marked("effect")));
   const step = ([start, end]) => make("bdi", "", letters.slice(start, end).join(""));
-  const roots = report.roots.map(({ name, chain }) => {
+  const roots = report.roots.map(({ name, confidence, note, chain }) => {
     const steps = chain.flatMap((place, position) => [position ? " → " : ": ", step(place)]);
-    return make("li", "", make("b", "", make("bdi", "", name)), ...steps, chain[0][2] ? ` (page ${chain[0][2]})` : "");
+    const item = make("li", "", make("b", "", make("bdi", "", name)), ...steps);
+    if (chain[0][2]) item.append(` (page ${chain[0][2]})`);
+    if (confidence !== null) item.append(" ", make("span", "confidence", `confidence ${confidence.toFixed(2)}`));
+    if (note) item.append(make("div", "", note));
+    return item;
   });
   const heading = make("h3", "", make("bdi", "", report.id), make("small", "", groups[report.group] ?? ""));
   const ending = report.note ? make("p", "note", report.note) : make("ol", "", ...roots);
@@ -94,6 +100,7 @@ function split(spans) {
 function drawReports() {
   const all = chosen ? chosen.spans : reports.map((_, position) => [position]);
   const spans = all.filter(([position]) => shown[position]);
+  if (leastSureFirst?.checked) spans.sort(([first], [second]) => sureness(first) - sureness(second));
   const name = make("bdi", "", chosen ? chosen.name : "Reports");
   list.replaceChildren(make("h2", "", name, make("small", "", counted(spans.length, "report"))));
   if (chosen && select) list.append(split(spans));
@@ -138,4 +145,5 @@ function update() {
 for (const name of groups) select.append(make("option", "", name));
 search.addEventListener("input", update);
 select?.addEventListener("change", update);
+leastSureFirst?.addEventListener("change", drawReports);
 update();
