@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import sys
 import time
 import zlib
@@ -10,13 +11,20 @@ import numpy as np
 import pytest
 import torch
 from test_render_page import browser  # noqa: F401
+from toy_graphs import toy_graphs
 from toy_incidents import incident, workshop
 from transformers import pipeline
 
+from hf_eventdiff.analysis.induction import _report_cut
 from hf_eventdiff.cli import app
+from hf_eventdiff.data.document_files import read_documents
+from hf_eventdiff.data.graphs import as_graphs
+from hf_eventdiff.schemas.consensus import SchemaSize
+from hf_eventdiff.training.schema import _hold_out
 
 gradio = pytest.importorskip("gradio")
 expect = pytest.importorskip("playwright.sync_api").expect
+expect.set_options(timeout=60_000)
 
 
 def embed(texts):
@@ -104,11 +112,56 @@ def test_downloads_follow_the_slider_and_keep_the_files_name(page):
     panel = open_tab(page, "Causal links", {"saved.jsonl": json_lines([report])})
     panel.get_by_role("button", name="Find links").click()
     links = panel.frame_locator("iframe").locator(".links button")
-    expect(links).to_have_count(2, timeout=60_000)
+    expect(links).to_have_count(2)
     panel.get_by_role("slider").press("ArrowRight")
-    expect(links).to_have_text(["rain → flood 0.57"], timeout=60_000)
+    expect(links).to_have_text(["rain → flood 0.57"])
     saved = json.loads(download(page, "JSONL")[1])
     assert (saved["file"], len(saved["relations"])) == ("saved.jsonl", 1)
+
+
+def choose(panel, label, option):
+    panel.get_by_label(label, exact=True).click()
+    panel.get_by_role("option", name=option).click()
+
+
+def test_links_are_corrected_and_saved_as_training_data(page, tmp_path):
+    name, link = "<img src=x onerror=alert(1)>", "1. storm → 2. flood"
+    texts = {"other": "The fire caused a delay.", name: "The storm caused a flood. The leak and a crash were seen."}
+    files = {"reports.jsonl": json_lines({"id": key, "text": text} for key, text in texts.items())}
+    panel = open_tab(page, "Causal links", files)
+    panel.get_by_role("button", name="Find links").click()
+    panel.get_by_role("button", name="Download training data").press("Enter")
+    expect(panel.locator("p[role=alert]")).to_contain_text("add a link first")
+    panel.get_by_label("Report to correct").fill(f"2. {name}")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    frame, chosen = panel.frame_locator("iframe"), panel.get_by_label("Link", exact=True)
+    links = frame.locator(".links button")
+    expect(frame.locator("h2 > bdi")).to_have_text([name])
+    choose(panel, "Link", link)
+    for button, shown, verdict in [
+        ("Confirm", ["storm → flood 1.00, confirmed"], "confirmed"),
+        ("Undo", [re.compile(r"storm → flood [\d.]+$")], r"[\d.]+"),
+        ("Reject", [], "rejected"),
+    ]:
+        panel.get_by_role("button", name=button).click()
+        expect(chosen).to_have_value(re.compile(rf"{link} \({verdict}\)"))
+        expect(links).to_have_text(shown)
+    choose(panel, "Cause", "4. crash")
+    choose(panel, "Effect", "3. leak")
+    panel.get_by_role("button", name="Add link").click()
+    expect(links).to_have_text(["crash → leak 1.00, confirmed"])
+
+    file_name, content = download(page, "training data")
+    (tmp_path / file_name).write_bytes(content)
+    (saved,) = read_documents([tmp_path / file_name], labelled=True)
+    assert (saved["id"], [(link["cause"], link["effect"]) for link in saved["relations"]]) == (name, [(3, 2)])
+
+    open_tab(page, "Causal links", {file_name: content.decode()}).get_by_role("button", name="Find links").click()
+    expect(panel.get_by_label("Report to correct")).to_be_hidden()
+    choose(panel, "Link", f"{link} (rejected)")
+    panel.get_by_role("button", name="Undo").click()
+    expect(links).to_have_text([re.compile("storm → flood"), "crash → leak 1.00, confirmed"])
 
 
 def test_a_table_to_a_schema(page):
@@ -158,6 +211,16 @@ def test_uploads_of_one_name_stay_apart(tmp_path):
         (tmp_path / name).write_text(text)
     ids = [str(document["id"]) for document in read_uploads([str(tmp_path / name) for name in files])]
     assert ids == ["r.txt", "r.txt (2)", "more.jsonl, line 1", "7"]
+
+
+def test_a_schemas_warnings_speak_of_reports():
+    from hf_eventdiff.cli.app_jobs import collected_warnings, in_apps_words
+
+    graphs = as_graphs(toy_graphs(1))
+    with collected_warnings() as notes:
+        _hold_out(graphs, 0)
+        _report_cut(graphs[0].subgraph(list(graphs[0])[:1]), graphs, SchemaSize(1, 1))
+    assert ["reports" in in_apps_words(note, []) for note in notes] == [True, True]
 
 
 def test_the_command_serves_on_loopback_without_sharing(eventdiff, toy_run, monkeypatch):

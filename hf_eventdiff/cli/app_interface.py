@@ -1,7 +1,7 @@
 """The web app's three tabs. Only `app.py` imports this module, because it needs Gradio."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import gradio as gr
@@ -14,7 +14,9 @@ from ..analysis.trigger_vectors import Embedder, load_embedder
 from ..data.documents import Document
 from ..errors import InputError
 from ..pipelines import EventCausalityPipeline
+from .app_corrections import Corrections
 from .app_jobs import Result, causes_result, links_result, read_uploads, schema_result, stoppable_embedder
+from .app_review import LinksPane
 from .app_tab import JobPane
 
 GRAPH_DOWNLOADS = {"HTML": ".html", "JSON": ".json", "CSV": ".csv", "GraphML": ".graphml", "SVG": ".svg"}
@@ -53,8 +55,10 @@ class Jobs:
             documents = [{"text": settings["text"]}]
         else:
             raise InputError("Paste some text first, or upload reports.")
-        add_links(documents, self.pipe, _threshold(settings), self.options.get("language"))
-        return links_result(documents)
+        options: Settings = {"threshold": _threshold(settings), "language": self.options.get("language")}
+        add_links(documents, self.pipe, **options)
+        read = partial(self.pipe, **{name: value for name, value in options.items() if value is not None})
+        return links_result(Corrections(documents, read))
 
     def schema(self, settings: Settings, check: Callable[[], None]) -> Result:
         options = {**self.options, **self._typing(settings, check)}
@@ -88,7 +92,7 @@ def interface(pipe: EventCausalityPipeline, options: Mapping[str, Any]) -> gr.Bl
             gr.Markdown("Or upload reports, which are read instead.")
             controls |= _upload_controls(with_types=False) | _reading_controls()
             downloads = _named("links", GRAPH_DOWNLOADS | {"JSONL": ".jsonl"})
-            JobPane(jobs.links, controls, "Find links", "Causal links", downloads)
+            LinksPane(jobs.links, controls, "Find links", "Causal links", downloads)
         with gr.Tab("Schema"):
             controls = _upload_controls(with_types=True) | _reading_controls()
             JobPane(jobs.schema, controls, "Find schema", "Event schema", _named("schema", GRAPH_DOWNLOADS), "support")

@@ -18,16 +18,19 @@ from ..data.document_files import read_documents
 from ..data.documents import Document
 from ..errors import InputError
 from ..render import causes_html, document_html, schema_html, write_causes, write_documents, write_schema
+from .app_corrections import Corrections
 
 logger = logging.getLogger(__name__)
 
 # The app has a slider of its own, which the downloads can follow.
 _NO_SLIDER = "<style>.threshold { display: none; }</style>"
-_CONTROLS = {
+_APPS_WORDS = {
     "--text-column": "“Text column”",
     "--id-column": "“Id column”",
     "--sheet": "“Sheet”",
     "Pass --day-first or --month-first": "Choose a “Date order”",
+    "Too few graphs": "Too few linked reports",
+    "most graphs have. Raise max_events to draw more.": "most reports have.",
 }
 
 
@@ -42,12 +45,14 @@ class Result:
     Attributes:
         at: The content without the links that show less than a given weight.
         weights: Those of all the links.
+        corrections: The documents behind it, if a person can correct their links.
     """
 
     at: Callable[[float], Any]
     to_html: Callable[[Any], str]
     write: Callable[[Any, Path], None]
     weights: Sequence[float] = ()
+    corrections: Corrections | None = None
 
     def page(self, content: Any) -> str:
         return self.to_html(content).replace("</head>", f"{_NO_SLIDER}</head>", 1)
@@ -57,7 +62,9 @@ def causes_result(causes: Mapping[str, Any]) -> Result:
     return Result(lambda _: causes, causes_html, write_causes)
 
 
-def links_result(documents: Sequence[Document]) -> Result:
+def links_result(corrections: Corrections) -> Result:
+    documents = corrections.documents
+
     def at(lowest: float) -> list[Document]:
         return [
             {**document, "relations": [link for link in document["relations"] if _passes(link.get("score"), lowest)]}
@@ -65,7 +72,7 @@ def links_result(documents: Sequence[Document]) -> Result:
         ]
 
     weights = [link["score"] for document in documents for link in document["relations"] if "score" in link]
-    return Result(at, document_html, write_documents, weights)
+    return Result(at, document_html, write_documents, weights, corrections)
 
 
 def schema_result(schema: nx.DiGraph) -> Result:
@@ -118,7 +125,7 @@ def in_apps_words(message: str, paths: Sequence[str]) -> str:
     """A message for the command, with the app's controls for its flags, and file names for temporary paths."""
     for path in paths:
         message = message.replace(path, Path(path).name)
-    return re.sub("|".join(_CONTROLS), lambda flag: _CONTROLS[flag[0]], message)
+    return re.sub("|".join(map(re.escape, _APPS_WORDS)), lambda words: _APPS_WORDS[words[0]], message)
 
 
 @contextmanager
