@@ -2,10 +2,11 @@
 
 import argparse
 from pathlib import Path
+from statistics import mean
 
 from hf_eventdiff.cli.errors import plain_errors
 from hf_eventdiff.cli.model_options import add_model_arguments, load_pipeline
-from hf_eventdiff.data.documents import Document
+from hf_eventdiff.data.documents import Document, root_score_of
 from hf_eventdiff.data.sources import load_labelled
 from hf_eventdiff.io.writing import write_json
 from hf_eventdiff.metrics.incidents import common_types, score_incidents
@@ -21,6 +22,20 @@ def in_capitals(document: Document) -> Document:
     letters = (letter.upper() if len(letter.upper()) == 1 else letter for letter in document["text"])
     events = [{**event, "text": None, "phrase": {**event["phrase"], "text": None}} for event in document["events"]]
     return {**document, "text": "".join(letters), "events": events}
+
+
+def roots_by_confidence(predictions: list[Document], passages: list[Document]) -> dict[str, float]:
+    """How often the root is right in the surer half of the passages. A root is wrong where the labels have none."""
+    order = sorted(range(len(passages)), key=lambda index: -(root_score_of(predictions[index]) or 0))
+    right = [score_incidents([predictions[index]], [passages[index]])["root"] for index in order]
+    half = len(order) // 2
+    causeless = [one for one, passage in zip(predictions, passages, strict=True) if passage["root"] is None]
+    return {
+        "surest_half": mean(right[:half]),
+        "lowest_score_of_surest_half": root_score_of(predictions[order[half - 1]]) or 0,
+        "passages_without_root": len(causeless),
+        "of_those_given_one": sum(one["root"] is not None for one in causeless),
+    }
 
 
 def main() -> None:
@@ -50,6 +65,7 @@ def main() -> None:
             "capitals": score([in_capitals(passage) for passage in passages]),
             "joined": score([joined(passages[start : start + JOINED_PASSAGES]) for start in starts]),
         },
+        "roots": roots_by_confidence(predictions, passages),
         "domains": domains,
         "meci_all_pairs": evaluate_causality(pipe, load_labelled("meci-en", args.split)),
         "esl_topics_37_41": evaluate_causality(pipe, load_labelled("esl", "validation")),

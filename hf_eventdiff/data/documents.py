@@ -90,8 +90,8 @@ def root_of(document: Mapping[str, Any]) -> int | None:
 
 def root_score_of(document: Mapping[str, Any]) -> float | None:
     """How sure the model is of the root, from 0 to 1."""
-    score = document.get("root_score")
-    return float(score) if root_of(document) is not None and is_finite(score) else None  # type: ignore[arg-type]
+    score: Any = document.get("root_score")
+    return float(score) if root_of(document) is not None and is_finite(score) else None
 
 
 def has_known(document: Mapping[str, Any]) -> bool:
@@ -271,7 +271,8 @@ def _same(groups: Sequence[Sequence[Any]], num_events: int, place: str) -> list[
 def _known(items: Sequence[Any], num_events: int, place: str) -> list[dict[str, Any]]:
     if items and not num_events:
         raise InputError(f'{place}: "known" refers to events by their index, so the document needs "events" too.')
-    pairs, seen = [], {}
+    pairs = []
+    seen: dict[tuple[int, int], bool] = {}
     for number, item in enumerate(items):
         where = f"{place}: known pair {number}"
         if not isinstance(item, Mapping) or item.get("linked") not in (True, False):

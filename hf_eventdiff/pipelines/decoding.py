@@ -38,9 +38,14 @@ def decode(scored: ScoredDocument, config: DiffusECIConfig, threshold: float) ->
 
 def _one_event_for_a_phrase(scored: ScoredDocument) -> ScoredDocument:
     """The tagger may mark two words of one phrase, which would then seem to cause itself. The surer one stays."""
-    phrases = list(map(tuple, scored.fields["phrase"].tolist()))
-    by_score = sorted(range(len(phrases)), key=lambda event: scored.found[event][2])
-    events = sorted({phrases[event]: event for event in by_score}.values())
+    phrases = scored.fields["phrase"].tolist()
+    kept: dict[int, int] = {}
+    for event in sorted(range(len(phrases)), key=lambda event: -scored.found[event][2]):
+        head, (first, last) = scored.found[event][0], phrases[event]
+        within = (phrases[kept[word]] for word in range(first, last + 1) if word in kept)
+        if not any(start <= head <= end for start, end in within):
+            kept[head] = event
+    events = sorted(kept.values())
     pairs = torch.from_numpy(np.isin(scored.pairs, events)).all(1)
     return ScoredDocument(
         scored.tokens,
