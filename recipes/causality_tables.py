@@ -159,7 +159,7 @@ def incidents() -> Rows:
     yield "Passages", "Links", "P", "R", "F1", "Stated R", "Implied R", "Across R", "Phrase", "Same", "Root", "Type"
     rows = {
         "**As filed**": results["raw_text"],
-        "Without the denoiser": results["no_denoiser"],
+        "Without the denoisers": results["no_denoiser"],
         "In capitals": results["capitals"],
         "Ten joined as one document": results["joined"] | {"root": None},
         "Trial run, domains left out": load("causality-en-unseen-domains")["raw_text"],
@@ -168,6 +168,28 @@ def incidents() -> Rows:
     for title, scores in rows.items():
         root = [""] if scores["root"] is None else percent(scores, "root")
         yield title, scores["links"], *percent(scores, *names), *root, *percent(scores, "type")
+
+
+def roots() -> Rows:
+    results = load("causality-en")["roots"]
+    yield "Measure", "Result"
+    yield "Right root in the surer half of the passages", *percent(results, "surest_half")
+    yield "Lowest `root_score` in that half", f"{results['lowest_score_of_surest_half']:.2f}"
+    yield (
+        "Passages labelled as giving no cause that get a root",
+        "{of_those_given_one} of {passages_without_root}".format(**results),
+    )
+
+
+def known_pairs() -> Rows:
+    yield "F1 on the other pairs", "Nothing known", "A third known", "Gain in each draw"
+    for name, title in {
+        "graph_denoiser": "**Graph denoiser**",
+        "held_fixed_only": "Known pairs only held fixed",
+    }.items():
+        draws = load("known-pairs")[name]
+        gains = ", ".join(f"{100 * (draw['known'] - draw['unaided']):.1f}" for draw in draws)
+        yield title, mean(draws, "unaided"), mean(draws, "known"), gains
 
 
 def domains() -> Rows:

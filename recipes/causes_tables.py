@@ -6,10 +6,11 @@ from result_files import Rows, load, percent
 def causes() -> Rows:
     results = load("causes")
     railway, falls, scaling = (results[name] for name in ("railway", "falls", "scaling"))
-    methods = ("root_cause", "whole_text")
+    methods = ("root_cause", "whole_text", "whole_text_and_words")
     yield "Measure", "Result"
     yield (
-        f"Agreement with the filed cause on {railway['reports']} railway reports: root cause / whole text",
+        f"Agreement with the filed cause on {railway['reports']} railway reports: root cause / whole text / "
+        "whole text with shared words",
         " / ".join(percent(railway["agreement"], *methods)),
     )
     yield (

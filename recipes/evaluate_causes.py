@@ -27,7 +27,7 @@ from hf_eventdiff.io.writing import write_json, write_text
 from hf_eventdiff.training.provenance import describe_environment
 
 RAILWAY_TYPES = Path(__file__).parent / "data/railway_causes.yaml"
-# The weights in `analysis/taxonomy.py` were chosen on these, and on the corpus's training passages.
+# The weights in `analysis/taxonomy.py` were chosen on the first 200 and the last 300, and on training passages.
 DESIGN_REPORTS = 200
 OUTCOME = "the worker fell"
 
@@ -60,10 +60,12 @@ def railway(reports: list[Document], folder: Path, model_flags: list[str]) -> di
     filed = np.array([report["filed"] for report in reports])
     vectors = TextVectors()
     taxonomy = Taxonomy(read_types(RAILWAY_TYPES), vectors)
-    texts = vectors([words_of(report["text"]) for report in reports])
+    texts, names = [words_of(report["text"]) for report in reports], np.array(taxonomy.names)
+    likeness = taxonomy.scores(vectors(texts))
     agrees = {
         "root_cause": np.array([types[:1] == [cause] for types, cause in zip(typed, filed, strict=True)]),
-        "whole_text": np.array(taxonomy.names)[taxonomy.scores(texts).argmax(1)] == filed,
+        "whole_text": names[likeness.argmax(1)] == filed,
+        "whole_text_and_words": names[(likeness + taxonomy.shared_words(texts)).argmax(1)] == filed,
     }
     is_typed = np.array([bool(types) for types in typed])
     return {
@@ -113,7 +115,7 @@ def main() -> None:
     )
     parser.add_argument("--model", default="causality-en")
     parser.add_argument("--trigger-threshold", help="default: the model's")
-    parser.add_argument("--railway-reports", type=int, default=200)
+    parser.add_argument("--railway-reports", type=int, default=600)
     parser.add_argument("--fall-reports", type=int, default=120)
     parser.add_argument("--scaling-reports", type=int, default=100, help="compared with ten times as many")
     parser.add_argument("--schema-steps", type=int, default=200)

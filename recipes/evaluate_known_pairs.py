@@ -6,6 +6,8 @@ from itertools import permutations
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from comparison import encode_only_once
+
 from hf_eventdiff.cli.errors import plain_errors
 from hf_eventdiff.cli.model_options import add_model_arguments, load_pipeline
 from hf_eventdiff.data.documents import Document, known_of, spans_of
@@ -58,10 +60,8 @@ def main() -> None:
     args = parser.parse_args()
     pipe = load_pipeline(args)
     passages = [one for one in load_labelled("incidents", args.split) if one["domain"] != "written" and one["events"]]
-    # Every comparison reads the same texts and events, so the encoder needs to run only once.
-    pipe.model.add_lora(rank=0)
     with TemporaryDirectory() as cache:
-        pipe.model.cache_frozen_blocks(cache)
+        encode_only_once(pipe, cache)
         results = {"environment": describe_environment(), "graph_denoiser": compare(pipe, passages)}
         pipe.model.graph_denoiser = None
         results["held_fixed_only"] = compare(pipe, passages)

@@ -47,7 +47,7 @@ class EventCausalityPipeline(EventDiffPipeline):
         num_inference_steps: The number of denoising steps.
         num_samples: The number of generated label representations whose scores are averaged. Defaults to 1.
         seed: The seed of the diffusion noise. Defaults to 0.
-        denoise: `False` keeps the scores of the cheap scorer that comes before the denoiser, as an ablation.
+        denoise: `False` keeps the scores of the cheap scorer that comes before the denoisers, as an ablation.
         language: The language code for sentence splitting.
 
     Example:
