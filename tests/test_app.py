@@ -180,6 +180,17 @@ def test_a_table_to_a_schema(page):
     assert name == "schema.json" and {"storm", "flood"} <= {event["type"] for event in json.loads(content)["events"]}
 
 
+def test_an_event_log_to_a_schema(page):
+    orders = [["Open", "Check", "Pay", "Close"], ["Open", "Pay", "Check", "Close"]] * 3
+    rows = [f"{n},{step},2024-01-0{day}" for n, order in enumerate(orders) for day, step in enumerate(order, 1)]
+    panel = open_tab(page, "Schema", {"log.csv": "\n".join(["case,activity,time", *rows])}, Text_column="")
+    panel.get_by_role("button", name="Find schema").click()
+    expect(panel.frame_locator("iframe").locator("body")).to_contain_text("Check")
+    (schema,) = as_graphs([json.loads(download(page, "JSON")[1])])
+    edges = {(schema.nodes[a]["type"], schema.nodes[b]["type"]) for a, b in schema.edges}
+    assert edges == {("Open", "Check"), ("Open", "Pay"), ("Check", "Close"), ("Pay", "Close")}
+
+
 def test_a_double_click_starts_one_job_and_stop_ends_it(page, monkeypatch):
     started = []
 

@@ -8,10 +8,13 @@ import gradio as gr
 
 from ..analysis.causes import find_causes
 from ..analysis.event_types import read_types
+from ..analysis.induction import induce_schema
 from ..analysis.reading import add_links
 from ..analysis.reports import schema_from_documents
 from ..analysis.trigger_vectors import Embedder, load_embedder
 from ..data.documents import Document
+from ..data.graph_files import read_graphs
+from ..data.input_kind import input_kind
 from ..errors import InputError
 from ..pipelines import EventCausalityPipeline
 from .app_corrections import Corrections
@@ -22,6 +25,7 @@ from .app_tab import JobPane
 GRAPH_DOWNLOADS = {"HTML": ".html", "JSON": ".json", "CSV": ".csv", "GraphML": ".graphml", "SVG": ".svg"}
 CAUSES_DOWNLOADS = {"HTML": ".html", "XLSX": ".xlsx", "CSV": ".csv", "reports as CSV": ".reports.csv", "JSON": ".json"}
 DATE_ORDERS = {"As the dates show": None, "Day first": True, "Month first": False}
+LOG_LABELS = {"case_column": "Case column", "activity_column": "Activity column", "time_column": "Time column"}
 EXAMPLE = (
     "Heavy rain caused a landslide on the coast road. The landslide damaged a power line, "
     "and the outage forced the evacuation of a hospital."
@@ -61,6 +65,11 @@ class Jobs:
         return links_result(Corrections(documents, read))
 
     def schema(self, settings: Settings, check: Callable[[], None]) -> Result:
+        columns: Settings = {name: (settings[name] or "").strip() or None for name in ("sheet", *LOG_LABELS)}
+        uploads, is_text = settings["uploads"], (settings["text_column"] or "").strip()
+        if uploads and not is_text and input_kind(uploads, **columns) == "graphs":
+            graphs = read_graphs(uploads, day_first=DATE_ORDERS[settings["date_order"]], **columns)
+            return schema_result(induce_schema(graphs, seed=self.options.get("seed", 0)))
         options = {**self.options, **self._typing(settings, check)}
         return schema_result(schema_from_documents(_reports(settings), **options))
 
@@ -95,6 +104,9 @@ def interface(pipe: EventCausalityPipeline, options: Mapping[str, Any]) -> gr.Bl
             LinksPane(jobs.links, controls, "Find links", "Causal links", downloads)
         with gr.Tab("Schema"):
             controls = _upload_controls(with_types=True) | _reading_controls()
+            with gr.Accordion("Or upload an event log", open=False), gr.Row():
+                controls |= {name: gr.Textbox(label=text, placeholder="Guessed") for name, text in LOG_LABELS.items()}
+                controls["date_order"] = gr.Dropdown(list(DATE_ORDERS), label="Date order")
             JobPane(jobs.schema, controls, "Find schema", "Event schema", _named("schema", GRAPH_DOWNLOADS), "support")
     return app
 

@@ -27,6 +27,9 @@ _NO_SLIDER = "<style>.threshold { display: none; }</style>"
 _APPS_WORDS = {
     "--text-column": "“Text column”",
     "--id-column": "“Id column”",
+    "--case-column": "“Case column”",
+    "--activity-column": "“Activity column”",
+    "--time-column": "“Time column”",
     "--sheet": "“Sheet”",
     "Pass --day-first or --month-first": "Choose a “Date order”",
     "Too few graphs": "Too few linked reports",

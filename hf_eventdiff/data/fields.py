@@ -4,14 +4,14 @@ import json
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from .documents import has_known, has_same, is_span, is_whole
+from .documents import has_known, has_root, is_span, is_whole
 
 RESERVED_FIELDS = frozenset({"id", "text", "events", "relations", "sentences", "pairs", "same", "root", "pages"})
 
 
 def users_fields(document: Mapping[str, Any]) -> dict[str, Any]:
     """The fields that mean nothing to this package."""
-    ours = RESERVED_FIELDS.union(["known"] * has_known(document), ["root_score"] * has_same(document))
+    ours = RESERVED_FIELDS.union(["known"] * has_known(document), ["root_score"] * has_root(document))
     return {str(name): value for name, value in document.items() if name not in ours}
 
 
