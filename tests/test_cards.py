@@ -82,6 +82,7 @@ def test_a_causality_card_credits_corpora_and_its_example_runs(run):
 def test_users_names_stay_text_and_their_folders_stay_private(name, run):
     run["recipe"] |= {"train": [f"/home/secret/{name}"], "validation": [], "model": {"note": name}}
     run["recipe"] |= {"start_from": f"C:\\secret\\{name}"}
+    run["recipe"]["first_stage"] = {"train": [f"/home/secret/{name}"], "start_from": "/home/secret/base"}
     text = model_card(CAUSALITY_MODEL, run)
     assert "secret" not in text
     blocks = MarkdownIt().parse(ModelCard(text).text)

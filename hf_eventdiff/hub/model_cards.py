@@ -30,7 +30,7 @@ _PATH_SETTINGS = ("encoder", "start_from")
 _UNREPORTED_SETTINGS = (*ROLES, "use_cpu", "save_steps", "logging_steps", "report_to")
 
 
-@dataclass
+@dataclass(frozen=True)
 class DataUse:
     """One entry of a recipe's data. `corpus` is its builder class, or `None` for the user's files."""
 
@@ -110,13 +110,6 @@ def _render(
     }
     scores = eval_results(task, evaluations)
     index = {"model_name": name, "eval_results": scores} if scores else {}
-    settings = {
-        key: _without_folders(value) if key in _PATH_SETTINGS else value
-        for key, value in recipe.items()
-        if key not in _UNREPORTED_SETTINGS and value not in (None, [], {})
-    }
-    if "start_from" in settings:  # The recipe's encoder and preset were not used.
-        settings = {key: value for key, value in settings.items() if not key.startswith(("encoder", "preset"))}
     return render_card(
         template,
         ModelCardData(**{**defaults, **metadata, **index}),
@@ -125,11 +118,24 @@ def _render(
         config=config,
         encoder=_without_folders(encoder),
         run=run,
-        data=list(_data_uses(recipe)),
-        settings=settings,
+        data=list(dict.fromkeys([*_data_uses(recipe), *_data_uses(recipe | recipe.get("first_stage", {}))])),
+        settings=_public_settings(recipe),
         table=score_table(evaluations),
         results=results,
     )
+
+
+def _public_settings(recipe: Mapping[str, Any]) -> dict[str, Any]:
+    settings = {
+        key: _without_folders(value) if key in _PATH_SETTINGS else value
+        for key, value in recipe.items()
+        if key not in _UNREPORTED_SETTINGS and not key.endswith("_dir") and value not in (None, [], {})
+    }
+    if "first_stage" in settings:
+        settings["first_stage"] = _public_settings(settings["first_stage"])
+    if "start_from" in settings:  # The recipe's encoder and preset were not used.
+        return {key: value for key, value in settings.items() if not key.startswith(("encoder", "preset"))}
+    return settings
 
 
 def _data_uses(recipe: Mapping[str, Any]) -> Iterator[DataUse]:

@@ -35,8 +35,9 @@ def find_files(paths: Iterable[str | os.PathLike], suffixes: Collection[str], wa
         readable = [file for file in visible if has_suffix(file, suffixes)]
         if not readable:
             raise InputError(f"{path} holds no files that end in {', '.join(sorted(suffixes))}.")
-        # A brat collection keeps its settings in .conf files.
-        if warn and (others := [file for file in visible if not has_suffix(file, (*suffixes, ".conf"))]):
+        # A brat collection keeps its settings in .conf files, and a run of ours its results so far in a .partial one.
+        others = [file for file in visible if not has_suffix(file, (*suffixes, ".conf", ".partial"))]
+        if warn and others:
             logger.warning("%s: passed over %d files of other kinds, such as %s.", path, len(others), others[0].name)
         yield from readable
 
