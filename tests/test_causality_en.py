@@ -83,7 +83,7 @@ def test_an_event_of_several_words(english, text, words):
     assert any(words in event["phrase"]["text"] for event in english(text)["events"])
 
 
-@pytest.mark.xfail(reason="the model also infers that the storm or the flood caused the landslide, which the texts do not say")
+@pytest.mark.xfail(reason="the model also infers a cause of the landslide, which the texts do not give")
 @pytest.mark.parametrize(
     "text",
     [
