@@ -126,13 +126,13 @@ def _render(
 
 
 def _public_settings(recipe: Mapping[str, Any]) -> dict[str, Any]:
-    settings = {
+    settings: dict[str, Any] = {
         key: _without_folders(value) if key in _PATH_SETTINGS else value
         for key, value in recipe.items()
         if key not in _UNREPORTED_SETTINGS and not key.endswith("_dir") and value not in (None, [], {})
     }
     if "first_stage" in settings:
-        settings["first_stage"] = _public_settings(settings["first_stage"])
+        settings["first_stage"] = _public_settings(recipe["first_stage"])
     if "start_from" in settings:  # The recipe's encoder and preset were not used.
         return {key: value for key, value in settings.items() if not key.startswith(("encoder", "preset"))}
     return settings
