@@ -122,6 +122,7 @@ def test_downloads_follow_the_slider_and_keep_the_files_name(page):
 def choose(panel, label, option):
     panel.get_by_label(label, exact=True).click()
     panel.get_by_role("option", name=option).click()
+    expect(panel.get_by_role("option")).to_have_count(0)  # The list fades, and the next one has the same names.
 
 
 def test_links_are_corrected_and_saved_as_training_data(page, tmp_path):
