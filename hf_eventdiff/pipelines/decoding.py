@@ -74,9 +74,13 @@ def _events(scored: ScoredDocument, config: DiffusECIConfig) -> list[dict[str, A
     return events
 
 
+def _is_known_link(scored: ScoredDocument) -> torch.Tensor:
+    return scored.logits[:, NO_LINK] < IMPOSSIBLE / 2
+
+
 def _relations(scored: ScoredDocument, config: DiffusECIConfig, threshold: float) -> list[dict[str, Any]]:
     scores = link_probability(scored.logits).clamp(max=HIGHEST_SCORE)
-    scores[scored.logits[:, NO_LINK] < IMPOSSIBLE / 2] = 1.0
+    scores[_is_known_link(scored)] = 1.0
     linked = (scores >= threshold) & (scored.logits[:, FORWARD:] > IMPOSSIBLE / 2).any(1)
     pairs, backward = scored.pairs[linked.numpy()].tolist(), scored.logits[linked, FORWARD:].argmax(-1).tolist()
     relations = [
@@ -94,7 +98,7 @@ def _same(scored: ScoredDocument) -> list[list[int]]:
     """Groups of mentions, joined from the surest pair down. Two groups join if their pairs agree on average."""
     scores = scored.fields["same"].sigmoid()
     # An event does not cause itself, so one known link outvotes everything.
-    scores[scored.logits[:, NO_LINK] < IMPOSSIBLE / 2] = -torch.inf
+    scores[_is_known_link(scored)] = -torch.inf
     likely = scores >= SAME_THRESHOLD
     mentions = torch.from_numpy(scored.pairs[likely.numpy()]).unique()
     relevant = torch.isin(torch.from_numpy(scored.pairs), mentions).all(1)

@@ -1,6 +1,5 @@
 """Training DiffusECI: data, model, loop, threshold, saved folder."""
 
-import json
 import logging
 import math
 import random
@@ -15,7 +14,7 @@ from accelerate.utils import set_seed
 from ..data.documents import Document
 from ..data.sources import load_labelled
 from ..errors import InputError
-from ..hub.model_cards import write_model_card
+from ..hub.model_cards import read_object, write_model_card
 from ..io.writing import write_json
 from ..metrics.causality import fit_threshold
 from ..metrics.incidents import common_types
@@ -270,8 +269,8 @@ def _start(recipe: CausalityRecipe, accelerator: Accelerator) -> tuple[str | Non
     if not (folder / RESULTS_NAME).exists():
         _train(first, accelerator)
         accelerator.free_memory()
-    results = json.loads((folder / RESULTS_NAME).read_text("utf-8"))
-    if changed := sorted(name for name, value in results["recipe"].items() if first.portable().get(name) != value):
+    results, settings = read_object(folder / RESULTS_NAME), first.portable()
+    if changed := sorted(name for name, value in results["recipe"].items() if settings.get(name) != value):
         raise InputError(f"{folder} is from a run that differs in {', '.join(changed)}. Choose another output folder.")
     start = folder / "adapter" if (folder / "adapter").exists() else folder
     return str(start), {"first_stage": {name: results[name] for name in ("environment", "documents", "training")}}
