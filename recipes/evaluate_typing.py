@@ -10,27 +10,20 @@ from pathlib import Path
 from hf_eventdiff.analysis.event_types import type_events
 from hf_eventdiff.analysis.trigger_vectors import SentenceEmbedder
 from hf_eventdiff.analysis.wordings import lemma_of, words_of
-from hf_eventdiff.data.corpora.event_story_line import DEVELOPMENT_TOPICS, TEXT_FOLDER
+from hf_eventdiff.data.corpora.event_story_line import CHAIN_FOLDER, DEVELOPMENT_TOPICS, TEXT_FOLDER, read_chains
 from hf_eventdiff.data.formats.cat_xml import parse_cat
 from hf_eventdiff.io.writing import write_json
 from hf_eventdiff.training.provenance import describe_environment
 
-CHAIN_FOLDER = "evaluation_format/full_corpus/v0.9/coref_chain"
-
 
 def chained_mentions(root: Path, file: Path) -> list[tuple[str, str, int]]:
-    """The trigger, document and chain of each event in a chain file, where each end of a link is a whole chain."""
+    """The trigger, document and chain of each event in a chain file."""
     source = root / TEXT_FOLDER / file.parent.name / f"{file.stem}.xml.xml"
     parsed = parse_cat(source.read_bytes(), str(source))
     events = {
         "_".join(one.token_ids): parsed.text[one.start : one.end] for one in parsed.markables if "ACTION" in one.tag
     }
-    ends = {frozenset(end.split()) for line in file.read_text().splitlines() for end in line.split("\t")[:2]}
-    chain = {
-        name: number
-        for number, end in enumerate(sorted(ends, key=lambda end: (len(end), sorted(end))))
-        for name in end
-    }
+    chain = {name: number for number, mentions in enumerate(read_chains(file)) for name in mentions}
     names = sorted(chain.keys() & events.keys())
     return [(events[name], file.stem, chain[name]) for name in names]
 

@@ -14,7 +14,7 @@ import pytest
 from hf_eventdiff import InputError
 from hf_eventdiff.data.corpora import CORPORA, load_corpus
 from hf_eventdiff.data.corpora.base import shuffled_folds
-from hf_eventdiff.data.documents import spans_of, validate_document
+from hf_eventdiff.data.documents import has_same, spans_of, validate_document
 from hf_eventdiff.data.sentences import sentence_indices, sentences_of
 from hf_eventdiff.data.sources import load_labelled
 from hf_eventdiff.metrics import same_sentence_rule, score_causality
@@ -113,6 +113,13 @@ def test_event_story_line(tiny):
     assert (links(topic_37), links(topic_41)) == ([*expected, ("floods", "said", True)], [])
     with pytest.raises(InputError, match="no 'test' split"):
         load_labelled("esl", "test", "full")
+
+
+def test_event_story_line_has_its_chains_as_same(tiny):
+    save(tiny / ESL_LINKS.replace("event_mentions_extended", "coref_chain"), "3\t11_12 9 6\tPRECONDITION\n")
+    chained, unchained = load_labelled("esl", "test")
+    assert chained["same"] == [[1, 2]]
+    assert not has_same(unchained)
 
 
 def test_causal_timebank(tiny):

@@ -29,7 +29,8 @@ def decode(scored: ScoredDocument, config: DiffusECIConfig, threshold: float) ->
         for group in document["same"]:
             for mention in group:
                 occurrence[mention] = group[0]
-        document["relations"] = _one_link_for_two_occurrences(relations, occurrence)
+        if not config.links_every_mention:
+            document["relations"] = _one_link_for_two_occurrences(relations, occurrence)
     if "root" in scored.fields:
         document.pop("root_score", None)
         document |= _root(scored, config, occurrence)

@@ -27,7 +27,7 @@ from .arguments import LoopArguments, Settings
 from .augmentation import as_reports, in_pieces, labelled_sentences_only
 from .loop import RESULTS_NAME, make_accelerator, refuse_finished_run, train
 from .provenance import describe_environment, hash_records
-from .report_fields import fit_report_threshold, labelled_fields, with_missing_fields
+from .report_fields import fit_report_threshold, labelled_fields, links_every_mention, with_missing_fields
 
 logger = logging.getLogger(__name__)
 
@@ -279,8 +279,11 @@ def _start(recipe: CausalityRecipe, accelerator: Accelerator) -> tuple[str | Non
 def _initial_model(
     recipe: CausalityRecipe, start: str | None, num_styles: int, documents: list[Document]
 ) -> DiffusECIForEventCausality:
+    settings = dict(recipe.model)
+    if "same" in labelled_fields(documents):
+        settings.setdefault("links_every_mention", links_every_mention(documents))
     if not start:
-        settings = {"num_annotation_styles": num_styles, **recipe.model}
+        settings.setdefault("num_annotation_styles", num_styles)
         if DiffusECIConfig.from_preset(recipe.preset, **recipe.model).context == "document":
             settings.setdefault("report_fields", labelled_fields(documents) or None)
         if "phrase" in (settings.get("report_fields") or ()):
@@ -289,7 +292,7 @@ def _initial_model(
             recipe.encoder, recipe.encoder_revision, recipe.preset, recipe.encoder_settings, **settings
         )
     DiffusECIConfig.from_preset(recipe.preset, **recipe.model)  # Refuses unknown settings.
-    saved, settings = DiffusECIConfig.from_pretrained(start), dict(recipe.model)
+    saved = DiffusECIConfig.from_pretrained(start)
     lora = {"rank": recipe.lora_rank, "num_layers": recipe.lora_layers}
     new_graph_layers = 0 if saved.graph_layers else settings.pop("graph_layers", 0)
     model = DiffusECIForEventCausality.from_pretrained(start, is_trainable=saved.adapter == lora, **settings)

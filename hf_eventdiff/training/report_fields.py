@@ -1,6 +1,7 @@
 """Training on `phrase`, `type`, `stated`, `same` and `root`, whether or not the data has them."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
@@ -23,12 +24,25 @@ def labelled_fields(documents: Sequence[Document]) -> list[str]:
     return [name for name, present in found.items() if present]
 
 
+def links_every_mention(documents: Sequence[Document]) -> bool:
+    """Whether the labels mostly repeat a link for the other mentions of its two events."""
+    repeated = left_out = 0
+    for document in documents:
+        mentions = {mention: group for group in same_of(document) for mention in group}
+        links = {(link["cause"], link["effect"]) for link in document["relations"]}
+        for cause, effect in links:
+            others = set(product(mentions.get(cause, [cause]), mentions.get(effect, [effect]))) - {(cause, effect)}
+            repeated, left_out = repeated + len(others & links), left_out + len(others - links)
+    return repeated > left_out
+
+
 def with_missing_fields(pipe: EventCausalityPipeline, documents: Sequence[Document]) -> list[Document]:
     """The documents, with the model's own predictions for the fields that they lack.
 
     Training moves the encoder, and a head with no labels would be left behind.
     """
-    lacking = {index: one for index, one in enumerate(documents) if not _has_every_field(one)}
+    config = pipe.model.config
+    lacking = {index: one for index, one in enumerate(documents) if any(map(config.predicts, _missing_fields(one)))}
     inputs = [{**one, "events": [_without_foreign_type(event) for event in one["events"]]} for one in lacking.values()]
     filled = list(documents)
     for (index, document), guess in zip(lacking.items(), predict(pipe, inputs, threshold=0.0), strict=True):
@@ -64,13 +78,15 @@ def fit_report_threshold(pipe: EventCausalityPipeline, documents: Sequence[Docum
     return {"threshold": float(THRESHOLDS[best]), **scores[best]}
 
 
-def _has_every_field(document: Document) -> bool:
-    return (
-        has_same(document)
-        and has_root(document)
-        and all(phrase_of(event) and type_of(event) for event in document["events"])
-        and all(stated_of(link) is not None for link in document["relations"])
-    )
+def _missing_fields(document: Document) -> list[str]:
+    present = {
+        "same": has_same(document),
+        "root": has_root(document),
+        "phrase": all(map(phrase_of, document["events"])),
+        "type": all(map(type_of, document["events"])),
+        "stated": all(stated_of(link) is not None for link in document["relations"]),
+    }
+    return [name for name, found in present.items() if not found]
 
 
 def _without_foreign_type(event: dict) -> dict:

@@ -2,17 +2,20 @@
 
 from pathlib import Path
 
+import datasets
+
 from ...errors import InputError
 from ...io.text import read_text
 from ..documents import Document
 from ..formats.cat_xml import parse_cat
-from .base import RepositoryCorpus, shuffled_folds
+from .base import DOCUMENT_FEATURES, RepositoryCorpus, shuffled_folds
 
 DEVELOPMENT_TOPICS = (37, 41)
 OUTSIDE_BENCHMARK = ("ASPECTUAL", "CAUSATIVE", "PERCEPTION", "REPORTING")
 LINK_TYPES = ("PRECONDITION", "FALLING_ACTION", "null")
 TEXT_FOLDER = "annotated_data/v0.9"
 LINK_FOLDER = "evaluation_format/full_corpus/v0.9/event_mentions_extended"
+CHAIN_FOLDER = "evaluation_format/full_corpus/v0.9/coref_chain"
 
 
 class EventStoryLine(RepositoryCorpus):
@@ -23,9 +26,11 @@ class EventStoryLine(RepositoryCorpus):
     credit = "Caselli and Vossen 2017"
     terms = "CC BY 3.0"
     protocols = {"topic": 5, "shuffled": 5, "full": 1}
+    features = datasets.Features({**DOCUMENT_FEATURES, "same": datasets.List(datasets.List(datasets.Value("int32")))})
 
     def _source_files(self, folder: Path, subset: str | None) -> list[Path]:
-        return [*folder.glob(f"{TEXT_FOLDER}/*/*.xml.xml"), *folder.glob(f"{LINK_FOLDER}/*/*.tab")]
+        patterns = f"{TEXT_FOLDER}/*/*.xml.xml", f"{LINK_FOLDER}/*/*.tab", f"{CHAIN_FOLDER}/*/*.tab"
+        return [file for pattern in patterns for file in folder.glob(pattern)]
 
     def _read_splits(self, folder: Path) -> dict[str, list[Document]]:
         protocol = self.config.protocol
@@ -33,7 +38,7 @@ class EventStoryLine(RepositoryCorpus):
         if not any(folder.glob(f"{LINK_FOLDER}/*/*.tab")):
             raise InputError(f"{folder} is incomplete: it holds no links under {LINK_FOLDER}.")
         documents = [
-            _read_document(file, folder / LINK_FOLDER / file.parent.name, every_event=protocol == "full")
+            _read_document(file, folder, every_event=protocol == "full")
             for file in sorted(folder.glob(f"{TEXT_FOLDER}/*/*.xml.xml"))
         ]
         validation = [document for document in documents if _topic(document) in DEVELOPMENT_TOPICS]
@@ -52,11 +57,16 @@ class EventStoryLine(RepositoryCorpus):
         }
 
 
+def read_chains(file: Path) -> set[frozenset[str]]:
+    """The mentions of each linked event, named by their tokens. In this file, each end of a link is a whole chain."""
+    return {frozenset(end.split()) for line in read_text(file).splitlines() for end in line.split("\t")[:2]}
+
+
 def _topic(document: Document) -> int:
     return int(document["id"].split("_")[0])
 
 
-def _read_document(file: Path, link_folder: Path, every_event: bool) -> Document:
+def _read_document(file: Path, folder: Path, every_event: bool) -> Document:
     name = file.name.removesuffix(".xml.xml")
     if not name.split("_")[0].isdecimal():
         raise InputError(f"{file}: expected a name that starts with the topic's number, such as 1_1ecbplus.xml.xml.")
@@ -67,7 +77,7 @@ def _read_document(file: Path, link_folder: Path, every_event: bool) -> Document
     index = {"_".join(event.token_ids): position for position, event in enumerate(events)}
 
     relations = []
-    link_file = link_folder / f"{name}.tab"
+    link_file, chain_file = (folder / part / file.parent.name / f"{name}.tab" for part in (LINK_FOLDER, CHAIN_FOLDER))
     lines = read_text(link_file).splitlines() if link_file.exists() else []
     for number, line in enumerate(lines, 1):
         if not (fields := line.split()):
@@ -79,6 +89,10 @@ def _read_document(file: Path, link_folder: Path, every_event: bool) -> Document
             cause, effect = effect, cause
         if cause in index and effect in index:
             relations.append({"cause": index[cause], "effect": index[effect], "directed": kind != "null"})
+    same = None
+    if chain_file.exists():
+        chains = (sorted(index[event] for event in chain if event in index) for chain in read_chains(chain_file))
+        same = sorted(chain for chain in chains if len(chain) > 1)
 
     for sentence in parsed.sentences:
         # The annotators skipped whole sentences, so one without events says nothing about triggers.
@@ -90,4 +104,5 @@ def _read_document(file: Path, link_folder: Path, every_event: bool) -> Document
         "events": [{"start": event.start, "end": event.end} for event in events],
         "relations": relations,
         "pairs": None,
+        "same": same,
     }

@@ -40,6 +40,8 @@ class DiffusECIConfig(EventDiffConfig):
         report_fields: Which of `phrase`, `stated`, `same` and `root` the model predicts. Training sets it to
             those that the data has.
         event_types: The names that an event's `type` is chosen from. Training takes them from the data too.
+        links_every_mention: Report a link for each pair of mentions, as ESL and MECI label them, and not one for two
+            occurrences. Training sets it from data that has `same`.
         window_size: The most tokens that the encoder reads at once.
         window_overlap: The tokens of the previous window that a window of a document starts with.
         context_sentences: The sentences kept on each side of an event when `context` is `"pair"`.
@@ -94,6 +96,7 @@ class DiffusECIConfig(EventDiffConfig):
     normalize_text: bool = False
     report_fields: list | None = None
     event_types: list | None = None
+    links_every_mention: bool = False
     window_size: int = 256
     window_overlap: int = 40
     context_sentences: int = 2
