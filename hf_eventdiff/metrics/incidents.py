@@ -14,6 +14,7 @@ from ..errors import InputError
 Record = Mapping[str, Any]
 Counts = defaultdict[str, float]
 
+MIN_TYPE_COUNT = 3
 _LINK_KINDS = ("stated", "implied", "within", "across")
 _WORD = re.compile(r"\w+")
 # Part of the score's definition, so that a better sentence splitter does not move the figures.
@@ -70,7 +71,7 @@ def score_incidents(
     return scores
 
 
-def common_types(documents: Iterable[Record], min_count: int = 3) -> list[str]:
+def common_types(documents: Iterable[Record], min_count: int = MIN_TYPE_COUNT) -> list[str]:
     """The type names that at least `min_count` events have, the commonest first.
 
     Without a phrase, a type is some other scheme's label, such as "Event" or "Cause", and does not count.

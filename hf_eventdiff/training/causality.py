@@ -17,7 +17,7 @@ from ..errors import InputError
 from ..hub.model_cards import read_object, write_model_card
 from ..io.writing import write_json
 from ..metrics.causality import fit_threshold
-from ..metrics.incidents import common_types
+from ..metrics.incidents import MIN_TYPE_COUNT, common_types
 from ..models.diffuseci import DiffusECICollator, DiffusECIConfig, DiffusECIForEventCausality
 from ..models.diffuseci.collator import CausalityExample
 from ..pipelines import EventCausalityPipeline
@@ -49,6 +49,7 @@ class DataSource(Settings):
         style: The annotation style to train on it.
         weight: The weight of its pairs in the loss.
         repeat: How often an epoch holds each of its documents.
+        share: The share of its documents that an epoch holds, drawn anew each time.
         labelled_sentences_only: Leave out the sentences that nobody labelled.
         by_sentence: Make each sentence a document, which leaves out the pairs that cross one.
         unlinked_share: The share of the documents without a link that each repeat holds, a different part each time.
@@ -61,6 +62,7 @@ class DataSource(Settings):
     style: int = 0
     weight: float = 1.0
     repeat: int = 1
+    share: float = 1.0
     labelled_sentences_only: bool = False
     joined_share: float = 0.0
     by_sentence: bool = False
@@ -68,7 +70,7 @@ class DataSource(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in ("unlinked_share", "joined_share"):
+        for name in ("share", "unlinked_share", "joined_share"):
             if not 0 <= getattr(self, name) <= 1:
                 raise InputError(f"{name} must be from 0 to 1, got {getattr(self, name)}.")
 
@@ -98,12 +100,14 @@ class CausalityRecipe(LoopArguments):
         data_dir: The folder that holds the corpora.
         start_from: A trained model to go on from, instead of a bare encoder and a preset. If it is an adapter with
             this recipe's `lora_rank` and `lora_layers`, that adapter trains on.
-        first_stage: Changes to these settings for a run that comes before, and that this one starts from.
+        first_stage: Changes to these settings for a run that comes before, and that this one starts from. It may
+            have a first stage too.
         encoder: A RoBERTa-like encoder.
         encoder_revision: Its commit.
         encoder_settings: Changes to its config.
         preset: "default", "plain" or "paper".
         model: Changes to the preset: fields of `DiffusECIConfig`.
+        min_type_count: How often `train` must give a type for the model to learn its name.
         lora_rank: The rank of LoRA, or null to train the whole encoder.
         lora_layers: The number of top blocks that get LoRA, or null for all.
         freeze_encoder: Train the heads alone.
@@ -124,6 +128,7 @@ class CausalityRecipe(LoopArguments):
     encoder_settings: dict = field(default_factory=dict)
     preset: str = "default"
     model: dict = field(default_factory=dict)
+    min_type_count: int = MIN_TYPE_COUNT
     lora_rank: int | None = 16
     lora_layers: int | None = 8
     freeze_encoder: bool = False
@@ -207,7 +212,7 @@ def fit_causality(recipe: CausalityRecipe, accelerator: Accelerator) -> FittedMo
     model = _initial_model(recipe, start, 1 + max(source.style for source, _ in data["train"]), documents["train"])
     tokenizer = model.load_tokenizer()
     if start and model.config.event_types:
-        model.add_event_types(common_types(documents["train"]), tokenizer)
+        model.add_event_types(common_types(documents["train"], recipe.min_type_count), tokenizer)
     pipe = EventCausalityPipeline(model.to(accelerator.device), tokenizer, device=accelerator.device)
     if start and model.config.report_fields:
         data["train"] = [(source, with_missing_fields(pipe, some)) for source, some in data["train"]]
@@ -245,7 +250,7 @@ def fit_causality(recipe: CausalityRecipe, accelerator: Accelerator) -> FittedMo
         "f1" if from_raw_text else "average_precision",
         recipe,
         hash_records([documents["train"], documents["validation"]]),
-        renew=examples_of if any(source.joined_share for source, _ in data["train"]) else None,
+        renew=examples_of if any(source.joined_share or source.share < 1 for source, _ in data["train"]) else None,
         size_of=lambda example: len(example.tokens.input_ids),
     )
     # Again in float32, as users run it, unless it already was.
@@ -273,7 +278,8 @@ def _start(recipe: CausalityRecipe, accelerator: Accelerator) -> tuple[str | Non
     if changed := sorted(name for name, value in results["recipe"].items() if settings.get(name) != value):
         raise InputError(f"{folder} is from a run that differs in {', '.join(changed)}. Choose another output folder.")
     start = folder / "adapter" if (folder / "adapter").exists() else folder
-    return str(start), {"first_stage": {name: results[name] for name in ("environment", "documents", "training")}}
+    kept = ("environment", "documents", "training", "first_stage")
+    return str(start), {"first_stage": {name: results[name] for name in kept if name in results}}
 
 
 def _initial_model(
@@ -287,7 +293,7 @@ def _initial_model(
         if DiffusECIConfig.from_preset(recipe.preset, **recipe.model).context == "document":
             settings.setdefault("report_fields", labelled_fields(documents) or None)
         if "phrase" in (settings.get("report_fields") or ()):
-            settings.setdefault("event_types", common_types(documents) or None)
+            settings.setdefault("event_types", common_types(documents, recipe.min_type_count) or None)
         return DiffusECIForEventCausality.from_encoder(
             recipe.encoder, recipe.encoder_revision, recipe.preset, recipe.encoder_settings, **settings
         )
@@ -331,6 +337,8 @@ def _examples(
 ) -> list[CausalityExample]:
     if collator.config.context == "document":
         documents = [piece for document in documents for piece in in_pieces(document, MOST_CHARACTERS)]
+    if source.share < 1:
+        documents = rng.sample(documents, round(source.share * len(documents)))
     if source.joined_share:
         documents = as_reports(documents, source.joined_share, rng)
 

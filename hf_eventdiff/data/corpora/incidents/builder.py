@@ -1,6 +1,6 @@
 """Joins the labels in this folder with the text that they point to.
 
-A line of `train.jsonl`, `validation.jsonl` or `test.jsonl` has `id`, `domain`, `same` and `root` as a document does,
+A line of a label file, such as `train.jsonl`, has `id`, `domain`, `same` and `root` as a document does,
 `events` as `[start, end, phrase start, phrase end, type]`, and `relations` as `[cause, effect, stated]`. It has either
 its `text`, or the `file`, `cells`, `span` and `checksum` that `upstream.py` finds the text by.
 """
@@ -21,6 +21,7 @@ from .upstream import UpstreamFile
 
 LABELS = Path(__file__).parent
 SPLITS = ("train", "validation", "test")
+FURTHER_REPORTS = "further-reports"
 UNSEEN_DOMAINS = ("marine", "mining", "spaceflight")
 
 _INDEX = datasets.Value("int32")
@@ -29,11 +30,14 @@ _SOURCE = {**dict.fromkeys(("repository", "commit", "path", "cells", "checksum")
 
 
 class Incidents(CorpusBuilder):
-    """`all-domains` has every passage. `unseen-domains` tests on three domains, and trains on the others."""
+    """`all-domains` has every passage. `unseen-domains` tests on three domains, and trains on the others.
+
+    `further-reports` has other texts of the same files, longer or shorter than the passages, and no test split.
+    """
 
     credit = "Model-labelled for hf_eventdiff; its card credits the writers of the reports"
     terms = "Apache 2.0 for the labels and the written passages; each source's own for the other text"
-    protocols = {"all-domains": 1, "unseen-domains": 1}
+    protocols = {"all-domains": 1, "unseen-domains": 1, FURTHER_REPORTS: 1}
     features = datasets.Features(
         {
             **DOCUMENT_FEATURES,
@@ -58,21 +62,21 @@ class Incidents(CorpusBuilder):
         protocol, files = cls.checked_protocol(protocol, fold), upstream_files()
         features = datasets.Features({**cls.features, "source": _SOURCE})
         splits = datasets.DatasetDict()
-        for split in SPLITS:
+        for split in splits_of(protocol):
             passages = read_labels(split, protocol)
             records = [{**_document(passage), "source": _source(passage, files)} for passage in passages]
             splits[split] = datasets.Dataset.from_list(records, features)
         return splits
 
     def _content(self, folder: Path | None, subset: str | None) -> Iterator[bytes]:
-        for name in ("sources.json", *(f"{split}.jsonl" for split in SPLITS)):
-            yield (LABELS / name).read_bytes()
+        for labels in sorted(LABELS.glob("*.json*")):
+            yield labels.read_bytes()
         if folder:
             for file in upstream_files():
                 yield file.find(folder).read_bytes()
 
     def _load_splits(self, dl_manager: datasets.DownloadManager) -> dict[str, list[Document]]:
-        splits = {split: read_labels(split, self.config.protocol) for split in SPLITS}
+        splits = {split: read_labels(split, self.config.protocol) for split in splits_of(self.config.protocol)}
         by_file = defaultdict(list)
         for passages in splits.values():
             for passage in passages:
@@ -94,11 +98,16 @@ class Incidents(CorpusBuilder):
         return {split: [_document(passage) for passage in passages] for split, passages in splits.items()}
 
 
+def splits_of(protocol: str) -> tuple[str, ...]:
+    return SPLITS[:2] if protocol == FURTHER_REPORTS else SPLITS
+
+
 def read_labels(split: str, protocol: str) -> list[dict[str, Any]]:
     """The lines of a split's label file that belong to a protocol."""
-    with (LABELS / f"{split}.jsonl").open(encoding="utf-8") as lines:
+    name = f"further-{split}" if protocol == FURTHER_REPORTS else split
+    with (LABELS / f"{name}.jsonl").open(encoding="utf-8") as lines:
         passages = [json.loads(line) for line in lines]
-    if protocol == "all-domains":
+    if protocol != "unseen-domains":
         return passages
     if split == "train":
         return [passage for passage in passages if passage["domain"] not in UNSEEN_DOMAINS]
