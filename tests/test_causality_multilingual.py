@@ -42,6 +42,11 @@ def test_a_stated_link_is_found_with_the_language_named_or_not(multilingual, lan
         assert any(cause in first and effect in second for first, second in links(multilingual(text, language=code)))
 
 
+def test_a_result_says_that_its_model_is_not_the_english_one(multilingual, english):
+    result = multilingual(TEXTS["da"][0], language="da")
+    assert result["model_language"] == "mul" and "model_language" not in english(result)
+
+
 def test_the_reported_scores_are_this_models(multilingual, corpora_dir):
     results = json.loads((Path(__file__).parents[1] / "recipes/results/meci-causality-multilingual.json").read_text())
     documents = load_labelled("meci-ur", "test")

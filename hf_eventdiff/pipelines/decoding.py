@@ -23,6 +23,10 @@ def decode(scored: ScoredDocument, config: DiffusECIConfig, threshold: float) ->
         scored = _one_event_for_a_phrase(scored)
     events, relations = _events(scored, config), _relations(scored, config, threshold)
     document = {**scored.tokens.document, "events": events, "relations": relations}
+    # Saved links have to say which sentence encoder and word lists can compare their phrases.
+    document.pop("model_language", None)
+    if config.language != "en":
+        document["model_language"] = config.language
     occurrence = list(range(len(events)))
     if "same" in scored.fields:
         document["same"] = _same(scored)
