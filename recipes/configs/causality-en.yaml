@@ -4,9 +4,11 @@ output_dir: outputs/causality-en
 encoder: FacebookAI/roberta-base
 encoder_revision: e2da8e2f811d1448a5b465c236feacd80ffbac7b
 encoder_settings: {hidden_dropout_prob: 0.05, attention_probs_dropout_prob: 0.0}
-# Whole reports. The model knows the other sources by heart by now, and more of them would make it too sure.
+# Whole reports, and bulletins whose statements stand side by side.
+# The model knows the other sources by heart by now, and more of them would make it too sure.
 train:
   - {source: incidents, protocol: further-reports, joined_share: 0.15}
+  - {source: recipes/data/written_bulletins.jsonl, joined_share: 0.15}
   - {source: incidents, share: 0.3, joined_share: 0.3}
   - {source: recipes/data/written_reports.jsonl, share: 0.3, joined_share: 0.2}
   - {source: recipes/data/more_written_reports.jsonl, share: 0.15, joined_share: 0.2}
