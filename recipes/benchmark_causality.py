@@ -103,15 +103,19 @@ def against_paper(pipe: EventCausalityPipeline, documents: list[Document]) -> di
     }
 
 
-def long_texts(args: argparse.Namespace) -> list[dict[str, float]]:
-    """Time and peak memory for one text of a tenth of `long_words`, and of all. Needs a process of its own."""
+def first_words(documents: list[Document], count: int) -> str:
+    words = re.findall(r"\S+\s*", "".join(f"{document['text']}\n\n" for document in documents))
+    return "".join(islice(cycle(words), count))
+
+
+def long_texts(args: argparse.Namespace, warm_up: str, *texts: str) -> list[dict[str, float]]:
+    """Time and peak memory for each text, the shortest first. Needs a process of its own, which holds no corpus."""
     pipe = load_pipeline(args)
-    words = re.findall(r"\S+\s*", "".join(f"{document['text']}\n\n" for document in load_labelled(args.data, "train")))
-    pipe("".join(words[:500]))
+    pipe(warm_up)
     rows = []
-    for count in (args.long_words // 10, args.long_words):
-        taken = seconds(partial(pipe, "".join(islice(cycle(words), count))))
-        rows.append({"words": count, "seconds": taken, "peak_bytes": peak_bytes()})
+    for text in texts:
+        taken = seconds(partial(pipe, text))
+        rows.append({"words": len(text.split()), "seconds": taken, "peak_bytes": peak_bytes()})
     return rows
 
 
@@ -146,8 +150,10 @@ def main() -> None:
         for name, pipe in pipes.items()
     }
     if args.long_words:
+        passages = load_labelled(args.data, "train")
+        texts = [first_words(passages, count) for count in (500, args.long_words // 10, args.long_words)]
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            results["long_texts"] = process.submit(long_texts, args).result()
+            results["long_texts"] = process.submit(long_texts, args, *texts).result()
     print(results)
     write_json(args.output, results)
 

@@ -137,6 +137,15 @@ def test_repeats_take_turns_among_the_unlinked_sentences(tiny_encoder):
     ]
 
 
+def test_a_share_of_a_source_is_drawn_anew_for_each_epoch(tiny_encoder):
+    source, collator, documents = DataSource(source="toy", share=0.25), build(tiny_encoder)[1], toy_documents(20, 0)
+    first, second = (
+        [example.tokens.document["text"] for example in _examples(collator, source, documents, Random(epoch))]
+        for epoch in range(2)
+    )
+    assert len(first) == len(second) == 5 and set(first) != set(second)
+
+
 def test_int8_finds_the_same_links_whatever_shares_the_batch(toy_run, tmp_path):
     exact, int8 = (pipeline("event-causality", model=toy_run[0], int8=flag) for flag in (False, True))
     texts = [document["text"] for document in toy_documents(5, 7)]

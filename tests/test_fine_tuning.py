@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -67,11 +68,12 @@ def test_train_refuses_what_it_cannot_use(eventdiff, toy_run, tmp_path):
 
 
 def test_a_first_stage_is_trained_once_and_its_adapter_trains_on(tiny_encoder, tmp_path):
-    first_stage = {"max_steps": 6, "model": SMALL_HEADS | {"graph_layers": 0}}
+    first_stage = {"max_steps": 6, "model": SMALL_HEADS | {"graph_layers": 0}, "first_stage": {"max_steps": 1}}
     settings = {"max_steps": 2, "lora_rank": 4, "test": [], "model": {"graph_layers": 1}, "first_stage": first_stage}
     recipe = toy_recipe(tiny_encoder, tmp_path, **settings)
     output, results = Path(recipe.output_dir), train_causality(recipe)
     assert (results["first_stage"]["training"]["step"], results["training"]["step"]) == (6, 2)
+    assert re.findall(r"After a stage of (\d+) steps", (output / "README.md").read_text()) == ["1", "6"]
 
     first, second = (load_file(folder / "adapter/adapter.safetensors") for folder in (output / "first-stage", output))
     assert {name.split(".")[0] for name in second.keys() - first.keys()} == {"graph_denoiser"}

@@ -40,7 +40,7 @@ def tiny(tmp_path, monkeypatch):
     (labels / "sources.json").write_text(
         json.dumps([{"repository": "owner/name", "commit": "abc", "paths": [*FILES]}])
     )
-    for split in builder.SPLITS:
+    for split in (*builder.SPLITS, "further-train", "further-validation"):
         (labels / f"{split}.jsonl").write_text("".join(json.dumps(passage) + "\n" for passage in passages))
     monkeypatch.setattr(builder, "LABELS", labels)
     monkeypatch.setenv("EVENTDIFF_DATA_DIR", str(data))
@@ -137,3 +137,22 @@ def test_the_real_corpus(corpora_dir):
     assert counts == [[3711, 22532, 15142], [319, 1804, 1206], [283, 1652, 1115]]
     assert len(common_types(splits["train"])) == 1448
     assert not any(cuts_words(document) for documents in splits.values() for document in documents)
+
+
+def test_the_further_reports_share_no_row_with_a_passage():
+    def rows(protocol):
+        passages = (one for split in builder.splits_of(protocol) for one in builder.read_labels(split, protocol))
+        return [
+            (one["file"], next((key for key in one["cells"][0] if isinstance(key, int)), None))
+            for one in passages
+            if "text" not in one
+        ]
+
+    further = rows("further-reports")
+    assert len(further) == 1889 + 206 and not set(further) & set(rows("all-domains"))
+
+
+def test_the_real_further_reports(corpora_dir):
+    reports = load_labelled("incidents", "validation", "further-reports", data_dir=corpora_dir)
+    assert sum(len(report["relations"]) for report in reports) == 1388
+    assert not any(map(cuts_words, reports))

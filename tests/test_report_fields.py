@@ -15,6 +15,7 @@ from hf_eventdiff.pipelines.decoding import decode
 from hf_eventdiff.pipelines.evaluation import predict
 from hf_eventdiff.pipelines.scoring import ScoredDocument
 from hf_eventdiff.training.causality import train_causality
+from hf_eventdiff.training.report_fields import links_every_mention
 
 FIELDS = {"report_fields": ["phrase", "stated", "same", "root"], "event_types": ["weather", "power cut"]}
 UNSEEN = toy_reports(40, 3)
@@ -132,8 +133,8 @@ def test_falsely_found_events_train_as_unlinked_within_their_own_document(tiny_e
     assert (events[pairs[:, 0], 0] < events[pairs[:, 1], 0]).all()
 
 
-def decoded(tiny_encoder, links, same, roots, field="root"):
-    model, collator = build(tiny_encoder, report_fields=["same", "root"])
+def decoded(tiny_encoder, links, same, roots, field="root", **settings):
+    model, collator = build(tiny_encoder, report_fields=["same", "root"], **settings)
     pairs = torch.combinations(torch.arange(4)).tolist()
     logits = torch.tensor([[0.0, links.get(tuple(pair), -9.0), -20.0] for pair in pairs])
     fields = {"same": torch.tensor([same.get(tuple(pair), -9.0) for pair in pairs]), "root": torch.tensor(roots)}
@@ -147,6 +148,16 @@ def test_two_occurrences_get_one_link_and_the_root_is_a_cause(tiny_encoder):
     assert decoded(tiny_encoder, links, {(0, 1): 4.0}, [1.0, 2.0, 0.0, 9.0]) == ([(1, 2)], [[0, 1]], 1)
     assert decoded(tiny_encoder, links, {}, [-5.0] * 4)[2] is None
     assert decoded(tiny_encoder, {}, {}, [5.0] * 4) == ([], [], None)
+
+
+def test_every_mention_is_linked_if_the_training_data_does_so(tiny_encoder):
+    text = "A [storm], that [storm], a [cut]."
+    assert not links_every_mention([marked(text, [(1, 2)]) | {"same": [[0, 1]]}])
+    assert links_every_mention([marked(text, [(0, 2), (1, 2)]) | {"same": [[0, 1]]}])
+    links, same, _ = decoded(
+        tiny_encoder, {(0, 2): 1.0, (1, 2): 2.0}, {(0, 1): 4.0}, [0.0] * 4, links_every_mention=True
+    )
+    assert (links, same) == ([(0, 2), (1, 2)], [[0, 1]])
 
 
 def test_a_root_needs_only_a_plausible_link_and_says_how_sure_it_is(tiny_encoder):

@@ -118,11 +118,17 @@ def _render(
         config=config,
         encoder=_without_folders(encoder),
         run=run,
-        data=list(dict.fromkeys([*_data_uses(recipe), *_data_uses(recipe | recipe.get("first_stage", {}))])),
+        data=list(dict.fromkeys(use for stage in _stages(recipe) for use in _data_uses(stage))),
         settings=_public_settings(recipe),
         table=score_table(evaluations),
         results=results,
     )
+
+
+def _stages(recipe: Mapping[str, Any]) -> Iterator[Mapping[str, Any]]:
+    yield recipe
+    if recipe.get("first_stage"):
+        yield from _stages({**recipe, "first_stage": {}, **recipe["first_stage"]})
 
 
 def _public_settings(recipe: Mapping[str, Any]) -> dict[str, Any]:

@@ -18,7 +18,7 @@ PHRASE_REACH = 24
 POINTER_SIZE = 64
 TYPE_SIZE = 192
 NAME_TOKENS = 8
-EVENTS_PER_PASS = 1024
+EVENTS_PER_PASS = 256
 
 
 class PhraseHead(nn.Module):
@@ -82,16 +82,18 @@ class TypeHead(nn.Module):
 
     def forward(self, encoding: Encoding, events: torch.Tensor, phrase_logits: torch.Tensor) -> torch.Tensor:
         """A vector for each event, which `logits` scores."""
-        words = self._words(encoding, encoding.token_ids)
-        context = encoding.of_each_token(self.context).add_(words, alpha=2)
+        # A vector for each token of a long text is large, so each word's is looked up only where it is needed.
+        distinct, places = encoding.token_ids.unique(return_inverse=True)
+        words, context = self._words(encoding, distinct), encoding.of_each_token(self.context)
         # How likely each token is to lie in the phrase. The event's own is counted on one side only.
         inside = phrase_logits.detach().softmax(-1).flip(-1).cumsum(-1).flip(-1)
         inside[:, 1, 0] = 0
         inside = (inside / inside.sum((1, 2), keepdim=True)).to(context.dtype)
         parts = []
         for starts, weights in zip(events[:, 0].split(EVENTS_PER_PASS), inside.split(EVENTS_PER_PASS), strict=True):
-            phrases = torch.einsum("est,estc->ec", weights, context[_around(starts, len(context))[0]])
-            parts.append(self.event(encoding.vectors(starts)) + words[starts] + phrases)
+            near = _around(starts, len(context))[0]
+            phrases = torch.einsum("est,estc->ec", weights, context[near].add_(words[places[near]], alpha=2))
+            parts.append(self.event(encoding.vectors(starts)) + words[places[starts]] + phrases)
         vectors = torch.cat(parts)
         return vectors + self.mix(vectors)
 

@@ -47,7 +47,7 @@ class ReportHeads(nn.Module):
             phrase_logits = self.phrases(encoding, events)
             fields.phrases = phrase_ends(events, phrase_logits)
             if self.types:
-                vectors = self.types(encoding, events, phrase_logits).split(4 * EVENTS_PER_PASS)
+                vectors = self.types(encoding, events, phrase_logits).split(8 * EVENTS_PER_PASS)
                 fields.types = torch.cat([self.types.logits(encoding, some).argmax(-1) for some in vectors])
         if self.root:
             fields.root_logits = self.root(encoding, events, pairs, reading.logits, reading.same_logits)
