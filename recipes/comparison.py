@@ -56,7 +56,7 @@ def averaged(predictions: list[list[Document]]) -> list[Document]:
 def fit_thresholds(predictions: Predictions, references: list[Document], listed: bool = False) -> dict[str, float]:
     num_links = sum(len(document["relations"]) for document in references)
     if num_links < ENOUGH_LINKS:
-        return {way: _break_even(some, num_links) for way, some in predictions.items()}
+        return {way: _break_even(some, references, num_links) for way, some in predictions.items()}
     grid = (*THRESHOLDS, *LOW_THRESHOLDS) if listed else THRESHOLDS
     return {way: fit_threshold(some, references, thresholds=grid)["threshold"] for way, some in predictions.items()}
 
@@ -91,7 +91,12 @@ def f1_interval(predictions: list[Document], references: list[Document], draws: 
     return np.percentile(twice_correct / links.clip(min=1), [2.5, 97.5]).tolist()
 
 
-def _break_even(predictions: list[Document], num_links: int) -> float:
-    """The threshold that reports as many links as there are."""
-    scores = (link["score"] for document in predictions for link in document["relations"])
+def _break_even(predictions: list[Document], references: list[Document], num_links: int) -> float:
+    """The threshold that reports as many links as there are, among the pairs that are scored."""
+    scores = []
+    for document, reference in zip(predictions, references, strict=True):
+        listed = set(map(frozenset, reference.get("pairs", ())))
+        for link in document["relations"]:
+            if "pairs" not in reference or frozenset((link["cause"], link["effect"])) in listed:
+                scores.append(link["score"])
     return min(heapq.nlargest(num_links, scores), default=min(THRESHOLDS))

@@ -2,12 +2,16 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
-from toy_causality import marked, toy_documents, toy_recipe
+from toy_causality import SMALL_HEADS, marked, toy_documents, toy_recipe, write_jsonl
 
-from hf_eventdiff import InputError
+from hf_eventdiff import DiffusECIForEventCausality, InputError
 from hf_eventdiff.metrics.causality import calibration_bins, calibration_error
+from hf_eventdiff.pipelines import EventCausalityPipeline
+from hf_eventdiff.pipelines.evaluation import predict
+from hf_eventdiff.training.causality import CausalityRecipe, train_causality
 
 
 def test_calibration_error_is_the_gap_between_score_and_precision():
@@ -32,6 +36,60 @@ def test_with_few_links_the_threshold_reports_as_many_as_there_are(script):
     fit = script("comparison").fit_thresholds
     assert fit({"model": [found]}, [gold]) == {"model": 0.6}
     assert fit({"model": [found] * 50}, [gold] * 50)["model"] <= 0.2
+    assert fit({"model": [found]}, [gold | {"pairs": [[0, 1], [2, 1]]}], listed=True) == {"model": 0.2}
+
+
+def listed_documents():
+    """Only the links are listed, so any ranking is perfect on the listed rows, and not on all pairs."""
+    documents = toy_documents(6, 2)
+    return [one | {"pairs": [[link["cause"], link["effect"]] for link in one["relations"]]} for one in documents]
+
+
+@pytest.mark.parametrize("preset", ["plain", "paper"])
+def test_training_validates_on_the_listed_rows(tiny_encoder, tmp_path, preset):
+    settings = SMALL_HEADS | {"num_inference_steps": 1, "window_overlap": 12}
+    recipe = toy_recipe(tiny_encoder, tmp_path, preset=preset, model=settings, max_steps=1, test=[])
+    write_jsonl(tmp_path / "validation.jsonl", listed_documents())
+    assert train_causality(recipe)["training"]["best"]["average_precision"] == 1
+
+
+def test_the_paper_preset_reads_only_the_listed_rows_and_gives_them_the_same_scores(tiny_encoder):
+    model = DiffusECIForEventCausality.from_encoder(tiny_encoder, preset="paper", **SMALL_HEADS).eval()
+    pipe = EventCausalityPipeline(model, threshold=0.0, num_inference_steps=2)
+    document = marked("The [storm] caused a [flood] and a [leak].", [(0, 2)])
+    whole, listed, none = predict(pipe, [document, document | {"pairs": [[2, 0]]}, document | {"pairs": []}])
+    scores = [{(link["cause"], link["effect"]): link["score"] for link in one["relations"]} for one in (whole, listed)]
+    assert len(scores[0]) == 3 and scores[1] == {(0, 2): pytest.approx(scores[0][0, 2], abs=1e-4)}
+    assert not none["relations"]
+    assert len(pipe(document | {"pairs": [[2, 0]]})["relations"]) == 3
+
+
+def test_the_papers_meci_recipe_loads_listed_rows_for_every_role(monkeypatch):
+    asked = []
+    monkeypatch.setattr("hf_eventdiff.training.causality.load_labelled", lambda *args: asked.append(args[1:3]) or [])
+    recipe = CausalityRecipe.from_file(Path(__file__).parents[1] / "recipes/configs/causality-paper-meci.yaml")
+    for role in ("train", "validation", "test"):
+        recipe.load(role)
+    assert asked == [("train", "listed"), ("validation", "listed"), ("test", "listed")]
+
+
+def test_meci_thresholds_for_listed_rows_come_from_listed_validation_rows(script, tiny_encoder, monkeypatch):
+    module, fitted_on = script("evaluate_meci"), []
+
+    def load(corpus, split, protocol=None):
+        documents = listed_documents() if protocol == "listed" else toy_documents(6, 2)
+        return [document | {"id": split} for document in documents]
+
+    def fit(predictions, references, listed):
+        fitted_on.extend(references)
+        return dict.fromkeys(predictions, 0.125)
+
+    monkeypatch.setattr(module, "load_labelled", load)
+    monkeypatch.setattr(module, "fit_thresholds", fit)
+    model = DiffusECIForEventCausality.from_encoder(tiny_encoder, preset="plain", **SMALL_HEADS).eval()
+    results = module.score_language(EventCausalityPipeline(model), "en", "test")
+    assert fitted_on == load("meci-en", "validation", "listed")
+    assert results["listed"]["given_events"]["threshold"] == 0.125
 
 
 def test_cross_validation_resumes_by_fold_and_refuses_other_settings(script, tiny_encoder, tmp_path, monkeypatch):

@@ -15,7 +15,10 @@ def predict(
     pipe: EventCausalityPipeline, documents: Sequence[Document], raw_text: bool = False, **options: Any
 ) -> list[Document]:
     """Predictions from each document's text alone, or from its text, sentences and events. Links are never shown."""
-    fields = ("text",) if raw_text else ("text", "sentences", "events")
+    fields: tuple[str, ...] = ("text",) if raw_text else ("text", "sentences", "events")
+    if not raw_text and pipe.model.config.context == "pair":
+        # Each pair costs an encoder pass and sees no other, and only listed pairs are scored.
+        fields, options = (*fields, "pairs"), options | {"listed_only": True}
     inputs = ({field: document.get(field) for field in fields} for document in documents)
     # Also in a job's log, where a long validation would otherwise look like a hang.
     quiet = os.environ.get("RANK", "0") != "0"

@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 DEFAULT_BATCH_SIZE = 8
 ACCEPTED_INPUTS = 'a string, a document such as {"text": ...}, or a list, dataset or generator of those'
-PREPROCESS_OPTIONS = {"language": string}
+PREPROCESS_OPTIONS = {"language": string, "listed_only": boolean}
 FORWARD_OPTIONS = {
     "trigger_threshold": probability,
     "max_pair_distance": integer_from(0, or_none=True),
@@ -49,6 +49,7 @@ class EventCausalityPipeline(EventDiffPipeline):
         seed: The seed of the diffusion noise. Defaults to 0.
         denoise: `False` keeps the scores of the cheap scorer that comes before the denoisers, as an ablation.
         language: The language code for sentence splitting.
+        listed_only: Let a model that reads pair by pair skip the pairs that a document's `pairs` leave out.
 
     Example:
         >>> pipe = pipeline("event-causality")
@@ -90,12 +91,15 @@ class EventCausalityPipeline(EventDiffPipeline):
         """The language that sentences are split by, unless a call names another."""
         return self._preprocess_params.get("language", self.model.config.language)
 
-    def preprocess(self, item: Any, place: str = "input", language: str | None = None) -> TokenizedDocument:
+    def preprocess(
+        self, item: Any, place: str = "input", language: str | None = None, listed_only: bool = False
+    ) -> TokenizedDocument:
         if not isinstance(item, str | Mapping):
             raise InputError(f"{place}: expected {ACCEPTED_INPUTS}, got {type(item).__name__}.")
         record = {"text": item} if isinstance(item, str) else dict(item)
         # Labels are neither needed nor trusted here.
-        document = validate_document({**record, "relations": None, "pairs": None}, place)
+        listed = record.get("pairs") if listed_only else None
+        document = validate_document({**record, "relations": None, "pairs": listed}, place)
         if "events" not in document and not self.model.reader.finds_events:
             raise InputError(f'{place}: this model does not find events. Pass {{"text": ..., "events": [...]}}.')
         if cuts_words(document):

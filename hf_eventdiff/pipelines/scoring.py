@@ -113,6 +113,9 @@ def score_pair_by_pair(
     scored = []
     for tokens, events in zip(documents, given, strict=True):
         pairs = _pairs(tokens, events, max_pair_distance)
+        if "pairs" in tokens.document:
+            listed = set(map(frozenset, tokens.document["pairs"]))
+            pairs = pairs[[frozenset(pair) in listed for pair in pairs.tolist()]]
         possible = _possible(model, tokens, pairs).to(model.device)
         logits = [torch.empty(0, model.config.num_classes)]
         starts = range(0, len(pairs), PAIR_WINDOWS_PER_PASS)
