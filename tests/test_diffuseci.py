@@ -2,7 +2,7 @@ import json
 
 import pytest
 import torch
-from toy_causality import SMALL_HEADS, marked, toy_documents, toy_recipe
+from toy_causality import SMALL_HEADS, marked, toy_documents, toy_recipe, write_jsonl
 from transformers import AutoModel, AutoTokenizer, BertConfig, BertModel, BertTokenizer, pipeline
 
 from hf_eventdiff import DiffusECICollator, DiffusECIConfig, DiffusECIForEventCausality, InputError
@@ -59,14 +59,27 @@ def test_paper_preset_has_the_published_sizes():
 
 
 def test_paper_preset_learns(tiny_encoder, tmp_path):
-    settings = {**SMALL_HEADS, "denoiser_size": 32, "context_sentences": 0, "num_inference_steps": 5}
-    # Fed the gold label in training, as published, the classifier reads that and not the text.
-    settings |= {"classifier_input": "generated", "scheduler": {"prediction_type": "sample"}}
-    recipe = toy_recipe(tiny_encoder, tmp_path, preset="paper", model=settings, max_steps=250, eval_steps=250)
+    sizes = SMALL_HEADS | {"denoiser_size": 32}  # As wide as the encoder, as published.
+    recipe = toy_recipe(tiny_encoder, tmp_path, preset="paper", model=sizes, max_steps=400, eval_steps=400)
     recipe.per_device_train_batch_size, recipe.learning_rate = 16, 3e-3
+    for role, count, seed in [("train", 100, 1), ("validation", 8, 2), ("test", 20, 3)]:
+        write_jsonl(tmp_path / f"{role}.jsonl", toy_documents(count, seed, sentences=1))
     scores = train_causality(recipe)["test"]
-    assert scores["given_events"]["f1"] > 0.9 > scores["same_sentence_rule"]["f1"]
+    assert scores["given_events"]["f1"] > 0.95 > scores["same_sentence_rule"]["f1"]
+
+    # The classifier also sees the events' vectors, so its score alone would pass a denoiser that learnt nothing.
     pipe = pipeline("event-causality", model=recipe.output_dir)
+    model, batch = pipe.model, pipe.collator(toy_documents(100, 4, sentences=1))
+    with torch.no_grad():
+        encoding = model.encode(*(batch[name] for name in ("input_ids", "attention_mask", "tokens", "events")))
+        conditions = encoding.vectors(batch["events"][batch["pairs"], 0])
+        gold = labels.represent_sentences(model.encoder, **batch["sentence_inputs"])
+        torch.manual_seed(0)
+        errors = model.diffusion.denoise_once(gold, conditions)[0]
+        generated = model.diffusion.sample(conditions, model.config.num_inference_steps, seed=None)
+    assert errors.mean() < 0.25
+    assert (generated - gold).square().mean() < gold.square().mean()
+
     assert pipe(marked("The [storm] caused a [flood]."))["relations"][0]["directed"] is False
     with pytest.raises(InputError, match="does not find events"):
         pipe("The storm caused a flood.")

@@ -74,6 +74,8 @@ class DiffusECIConfig(EventDiffConfig):
         denoiser_size: The width of the adjustment network.
         denoiser_layers: K, its depth.
         denoiser_heads: Its attention heads.
+        denoiser_output_layer: End it in a LayerNorm and a linear layer, which the paper does not. A network that
+            predicts noise then cannot follow its input's mean and scale, and sampling diverges.
         scheduler: The arguments of `DiffusionScheduler`.
         num_inference_steps: L, the denoising steps of a prediction.
         diffusion_loss_weight: The weight of the denoising loss.
@@ -123,6 +125,7 @@ class DiffusECIConfig(EventDiffConfig):
     denoiser_size: int = 128
     denoiser_layers: int = 2
     denoiser_heads: int = 4
+    denoiser_output_layer: bool = True
     scheduler: dict | None = None
     num_inference_steps: int = 4
     diffusion_loss_weight: float = 0.25
@@ -176,6 +179,7 @@ class DiffusECIConfig(EventDiffConfig):
             "denoiser_size": 768,
             "denoiser_layers": 8,
             "denoiser_heads": 8,
+            "denoiser_output_layer": False,
             "scheduler": {"beta_schedule": "linear", "prediction_type": "epsilon", "variance_type": "fixed_large"},
             "num_inference_steps": 100,
             "diffusion_loss_weight": 1.0,

@@ -39,8 +39,8 @@ class LabelDiffusion(nn.Module):
             )
             for _ in range(config.denoiser_layers)
         )
-        self.norm = nn.LayerNorm(size)
-        self.output = nn.Linear(size, label_shape[1])
+        self.norm = nn.LayerNorm(size) if config.denoiser_output_layer else nn.Identity()
+        self.output = (nn.Linear if config.denoiser_output_layer else _resize)(size, label_shape[1])
 
     def forward(self, noisy: torch.Tensor, conditions: torch.Tensor, timesteps: torch.Tensor) -> torch.Tensor:
         time = self.timestep(timesteps)[:, None].expand(len(noisy), 1, -1)
@@ -71,7 +71,7 @@ class LabelDiffusion(nn.Module):
         scheduler.set_timesteps(num_inference_steps)
         generator = None if seed is None else torch.Generator().manual_seed(seed)
         shape = (len(conditions) if seed is None else 1, *self.label_shape)
-        like = self.output.weight
+        like = self.positions.weight
         sample = randn(shape, generator, like).expand(len(conditions), -1, -1)
         for timestep in scheduler.timesteps:
             prediction = self(sample, conditions, timestep[None].to(like.device)).to(like.dtype)

@@ -22,7 +22,7 @@ class TransformerRegression(LabelDiffusion):
 
     def _predict(self, conditions: torch.Tensor, seed: int | None) -> torch.Tensor:
         generator = None if seed is None else torch.Generator().manual_seed(seed)
-        noise = randn((len(conditions) if seed is None else 1, *self.label_shape), generator, self.output.weight)
+        noise = randn((len(conditions) if seed is None else 1, *self.label_shape), generator, self.positions.weight)
         timestep = torch.zeros(1, dtype=torch.long, device=conditions.device)
         return self(noise.expand(len(conditions), -1, -1), conditions, timestep)
 
