@@ -20,6 +20,7 @@ from hf_eventdiff.training.schema import train_schema
 from hf_eventdiff.training.schema_recipe import SchemaRecipe
 
 QUICK = {"model": SMALL_MODEL, "max_steps": 20, "num_candidates": 20, "use_cpu": True}
+PAPER_RECIPE = Path(__file__).parents[1] / "recipes/configs/schema-paper.yaml"
 
 
 def story_share(graphs, name):
@@ -51,10 +52,21 @@ def test_generate_is_seeded_and_works_in_batches(toy_schema):
     assert drawn[0] == drawn[1] != drawn[2]
 
 
+def test_paper_preset_learns(tmp_path):
+    sizes = {"hidden_size": 32, "num_layers": 1, "edge_hidden_size": 32, "max_events": 5}
+    file = write_jsonl(tmp_path / "graphs.jsonl", [to_record(typed(*story)) for story in STORIES.values()] * 8)
+    data = {"train": [file], "validation": [file], "test": [], "output_dir": tmp_path / "run"}
+    short = {"max_steps": 500, "learning_rate": 5e-3, "num_candidates": 100}
+    samples = train_schema(SchemaRecipe.from_file(PAPER_RECIPE, model=sizes, **data, **short)).candidates
+    # A model that knew only each slot's types would mix the two stories.
+    quake, storm = (story_share(samples, name) for name in STORIES)
+    assert min(quake, storm) > 0.2 and quake + storm > 0.7
+
+
 @pytest.mark.parametrize(
     "preset, settings",
-    [("paper", {}), ("paper", {"edge_threshold": 0.8}), ("default", {"objective": "diffusion_lm"})],
-    ids=["paper", "threshold", "diffusion_lm"],
+    [("paper", {"edge_threshold": 0.8}), ("default", {"objective": "diffusion_lm"})],
+    ids=["threshold", "diffusion_lm"],
 )
 def test_the_papers_forms_learn(preset, settings):
     torch.manual_seed(0)
@@ -74,6 +86,17 @@ def test_the_papers_forms_learn(preset, settings):
 def test_sampling_options_take_effect(toy_schema, settings):
     usual, changed = (AutoModel.from_pretrained(toy_schema[0], **some).generate(30, seed=0) for some in ({}, settings))
     assert list(map(typed_edges, usual)) != list(map(typed_edges, changed))
+
+
+def test_paper_preset_has_no_layer_norm_no_logit_scale_and_no_pass_after_the_last_step():
+    config = DEGMConfig.from_preset("paper", event_types=["a"], hidden_size=8, max_events=4, num_inference_steps=3)
+    model, passes, states = DEGMForSchemaGeneration(config), [], []
+    model.shared_encoder.register_forward_hook(lambda *_: passes.append(1))
+    model.type_encoder.register_forward_hook(lambda _, __, output: states.append(output))
+    model.generate(1)
+    assert len(passes) == 3 and not any(isinstance(module, torch.nn.LayerNorm) for module in model.modules())
+    logits = model(**DEGMCollator(config)([typed(("a", "a2"))])).type_logits
+    torch.testing.assert_close(logits, states[-1] @ model._embeddings().T)
 
 
 def test_paper_preset_has_the_published_sizes():
@@ -159,9 +182,7 @@ def test_the_paper_recipe_selects_a_sample_and_scores_it(tmp_path):
     file = write_jsonl(tmp_path / "graphs.jsonl", map(to_record, toy_graphs(8)))
     changes = {"train": [file], "validation": [file], "test": [file], "output_dir": tmp_path / "run", **QUICK}
     changes["model"] = {"hidden_size": 16, "num_layers": 1, "max_events": 6, "num_inference_steps": 2}
-    result = train_schema(
-        SchemaRecipe.from_file(Path(__file__).parents[1] / "recipes/configs/schema-paper.yaml", **changes)
-    )
+    result = train_schema(SchemaRecipe.from_file(PAPER_RECIPE, **changes))
     assert typed_edges(result.schema) in list(map(typed_edges, result.candidates))
     assert json.loads((tmp_path / "run/results.json").read_text())["test"]["type_f1"] > 0
 

@@ -20,6 +20,8 @@ class DEGMConfig(EventDiffConfig):
         bilinear_edges: Add a bilinear term to the edge classifier.
         embedding_norm: The length of a type's embedding. The noise has unit variance in each dimension.
         residual: Pre-norm residual blocks. `False` takes equation 9 literally.
+        layer_norms: LayerNorms in those blocks and after the type and structure encoders. The paper has none.
+        rescale_logits: Keep the type logits at one scale whatever `embedding_norm` is. Equation 11 does not.
         relative_positions: Let attention and the edge classifier see how far apart two slots are.
         objective: `"cross_entropy"` (equation 11) or `"diffusion_lm"` (equation 1).
         structure_loss: `"mse"` over all slots (equation 12), or `"bce"` over those that hold events.
@@ -31,6 +33,8 @@ class DEGMConfig(EventDiffConfig):
         num_inference_steps: Denoising steps of `generate`.
         denoise_from: The representation that sampling goes on from: `"type"` or `"structure"`.
         feed_back: Use that representation as the next latent (equation 15), instead of a scheduler step.
+        edge_pass: Read edges in one more pass, over the rounded types. The paper, like `feed_back`, reads them from
+            the last denoising step.
         edge_threshold: Tau: keep the edges above it (equation 17). `None` draws each edge by its probability.
         edge_temperature: Below 1, sampling draws fewer of the unlikely edges.
         dropout: Dropout in the encoders.
@@ -47,6 +51,8 @@ class DEGMConfig(EventDiffConfig):
     bilinear_edges: bool = True
     embedding_norm: float = 3.0
     residual: bool = True
+    layer_norms: bool = True
+    rescale_logits: bool = True
     relative_positions: bool = True
     objective: str = "cross_entropy"
     structure_loss: str = "bce"
@@ -58,6 +64,7 @@ class DEGMConfig(EventDiffConfig):
     num_inference_steps: int = 10
     denoise_from: str = "type"
     feed_back: bool = False
+    edge_pass: bool = True
     edge_threshold: float | None = None
     edge_temperature: float = 0.6
     dropout: float = 0.0
@@ -92,12 +99,15 @@ class DEGMConfig(EventDiffConfig):
             "num_attention_heads": 1,
             "edge_hidden_size": 256,
             "bilinear_edges": False,
+            "layer_norms": False,
+            "rescale_logits": False,
             "relative_positions": False,
             "clean_rate": 0.0,
             "structure_loss": "mse",
             "num_orders": 1,
             "inpainting_rate": 0.0,
             "num_inference_steps": 100,
+            "edge_pass": False,
             "edge_temperature": 1.0,
         }
         return {"default": {}, "paper": paper}

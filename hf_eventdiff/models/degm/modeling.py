@@ -16,7 +16,7 @@ from ...scheduling import DiffusionScheduler, Generators, randn
 from ..base import EventDiffModel
 from ..layers import TimestepEmbedding
 from .configuration import DEGMConfig
-from .networks import EdgeClassifier, GraphEncoder
+from .networks import EdgeClassifier, GraphEncoder, layer_norm
 from .slots import FREE, KNOWN, MISSING, NUM_ROLES
 
 StepCallback = Callable[[Any, int, torch.Tensor, dict[str, torch.Tensor]], dict[str, torch.Tensor] | None]
@@ -60,8 +60,8 @@ class DEGMForSchemaGeneration(EventDiffModel):
             self.count_embeddings = nn.Linear(1, size, bias=False)
             self.repeat_gates = nn.Linear(size, 2)
         self.shared_encoder = GraphEncoder(config, reads_edges=config.inpainting_rate > 0)
-        self.type_encoder, self.type_norm = GraphEncoder(config), nn.LayerNorm(size)
-        self.structure_encoder, self.structure_norm = GraphEncoder(config), nn.LayerNorm(size)
+        self.type_encoder, self.type_norm = GraphEncoder(config), layer_norm(config)
+        self.structure_encoder, self.structure_norm = GraphEncoder(config), layer_norm(config)
         self.edge_classifier = EdgeClassifier(config)
         self.post_init()
 
@@ -203,7 +203,7 @@ class DEGMForSchemaGeneration(EventDiffModel):
             if callback:
                 latent = (callback(self, step, timestep, {"latents": latent}) or {}).get("latents", latent)
         types = self._round(self.type_norm(self.type_encoder(shared))).argmax(-1)
-        if not config.feed_back:
+        if config.edge_pass and not config.feed_back:
             # Edges are read from the rounded types, at the lowest noise level that training showed.
             first = torch.zeros(1, dtype=torch.long, device=self.device)
             shared = self._shared(scheduler.add_noise(embeddings[types], noise(), first), first, hints)
@@ -255,7 +255,8 @@ class DEGMForSchemaGeneration(EventDiffModel):
 
     def _round(self, states: torch.Tensor) -> torch.Tensor:
         """Type logits. The embeddings are of one length, so the highest is the nearest (equation 16)."""
-        return states @ self._embeddings().T * (1.5 / self.config.embedding_norm)
+        logits = states @ self._embeddings().T
+        return logits * (1.5 / self.config.embedding_norm) if self.config.rescale_logits else logits
 
     def _clean_estimate(self, states: torch.Tensor) -> torch.Tensor:
         if self.config.objective == "diffusion_lm":

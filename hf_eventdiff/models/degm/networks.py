@@ -10,6 +10,10 @@ from .configuration import DEGMConfig
 MAX_OFFSET = 8
 
 
+def layer_norm(config: DEGMConfig) -> nn.Module:
+    return nn.LayerNorm(config.hidden_size) if config.layer_norms else nn.Identity()
+
+
 class OffsetEmbedding(nn.Module):
     """A vector for each ordered pair of slots, by how far apart they are."""
 
@@ -34,9 +38,9 @@ class GraphAttentionLayer(GradientCheckpointingLayer):
         self.offsets = OffsetEmbedding(self.heads) if config.relative_positions else None
         self.residual, self.dropout = config.residual, nn.Dropout(config.dropout)
         if config.residual:
-            self.attention_norm = nn.LayerNorm(size)
+            self.attention_norm = layer_norm(config)
             self.feed_forward = nn.Sequential(
-                nn.LayerNorm(size), nn.Linear(size, 2 * size), nn.GELU(), nn.Linear(2 * size, size)
+                layer_norm(config), nn.Linear(size, 2 * size), nn.GELU(), nn.Linear(2 * size, size)
             )
 
     def forward(self, hidden: torch.Tensor) -> torch.Tensor:
