@@ -17,6 +17,7 @@ model:
   dropout: 0.3
   event_dropout: 0.2
   max_pair_distance: null
+  report_fields: null
 num_train_epochs: 3
 learning_rate: 1e-3
 ema_decay: 0.99
