@@ -55,3 +55,10 @@ def test_of_five_thousand_reports_only_some_are_drawn_at_a_time(visit):  # noqa:
     assert page.locator("article").count() == 80
     page.get_by_label("Search").fill("report-4999")
     assert texts(page, "article h3 bdi") == ["report-4999"]
+
+
+def test_urdu_runs_from_right_to_left_even_after_a_latin_word(visit):  # noqa: F811
+    urdu = incident("ur", "[CNC مشین *خراب ہوئی|machine failure] اور [کام *رک گیا|work stoppage]۔")
+    page = visit(causes_html(find_causes([urdu, workshop()[1]], embedder=by_topic)))
+    first, second, english, next_english = (mark.bounding_box()["x"] for mark in page.locator("mark").all())
+    assert first > second and english < next_english

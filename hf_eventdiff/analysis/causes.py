@@ -18,7 +18,7 @@ from .event_types import DEFAULT_TYPE_DISTANCE, TypeList, check_typing
 from .linked_events import linked_events
 from .outcomes import match_outcome
 from .own_types import name_groups
-from .reading import Pipe, add_links, checked_documents
+from .reading import Pipe, Reading, checked_documents
 from .splits import split_reports
 from .taxonomy import Taxonomy
 from .trigger_vectors import Embedder, TextVectors
@@ -66,11 +66,12 @@ def find_causes(
         types: Type names, or a mapping from each name to a description or to examples. A cause that fits none has the
             type `None`. With no types, causes that mean the same are grouped and named.
         by: A field of the documents that splits the counts. For dates it may end in `:year` or `:month`.
-        pipe: The causality pipeline, or a function that loads it if it is needed. Defaults to the bundled one.
+        pipe: The causality pipeline, or a function that loads it if it is needed. Defaults to a bundled one.
         threshold: The lowest score of a link, saved ones too. Defaults to the pipeline's.
         type_distance: How unlike the causes of one group may be, from 0.
         embedder: The name of a sentence encoder, or a function from texts to vectors.
-        language: The documents' language code. Defaults to the pipeline's, or else to English.
+        language: The documents' language code, or `"mul"` for several. It picks the default pipeline and embedder.
+            Defaults to the language of the model that reads or read each document.
         day_first: Whether 01/02 is the 1st of February, if the dates in `by` do not show it.
 
     Returns:
@@ -89,10 +90,12 @@ def find_causes(
     if not any(document["text"].strip() for document in checked):
         raise InputError("There are no reports with any text.")
     groups = [None] * len(checked) if by is None else split_reports(checked, by, day_first)
-    vectors = TextVectors(embedder)
-    language = add_links(checked, pipe, threshold, language)
+    reading = Reading(checked, pipe, threshold, language)
+    vectors = TextVectors(embedder, reading.english)
+    reading.add_links()
 
-    reports = [_Report(doc, _dag(doc, language), group) for doc, group in zip(checked, groups, strict=True)]
+    graphs = map(_dag, checked, reading.languages)
+    reports = [_Report(*parts) for parts in zip(checked, graphs, groups, strict=True)]
     outcomes = [] if of is None else _narrow(reports, of, vectors)
     for report in reports:
         _trace(report, every_step=of is not None)
@@ -217,7 +220,7 @@ def _notes(reports: Sequence[_Report]) -> list[str]:
     if rootless:
         notes.append(
             f"The links of {rootless} of the {len(reports)} reports come from a model without roots, so their graphs' "
-            "sources stand in as root causes. For better ones, read the original texts with the current causality-en."
+            "sources stand in as root causes. For better ones, read the original texts with a current bundled model."
         )
     for note in notes:
         logger.warning("%s", note)

@@ -10,6 +10,7 @@ import networkx as nx
 from ..data.documents import Document, has_same
 from ..data.graphs import break_cycles
 from .event_types import DEFAULT_TYPE_DISTANCE, TypeList, type_events
+from .languages import is_english
 from .linked_events import linked_events
 from .own_types import name_groups
 from .taxonomy import Taxonomy
@@ -23,7 +24,7 @@ WORDS_PER_TYPE = 12
 
 def event_graphs(
     documents: Sequence[Document],
-    language: str = "en",
+    languages: Sequence[str] | None = None,
     types: TypeList | None = None,
     embedder: Embedder | str | None = None,
     distance: float = DEFAULT_TYPE_DISTANCE,
@@ -31,11 +32,12 @@ def event_graphs(
     """One DAG for each document, whose events and edges carry `evidence`. It is empty if the document has no links.
 
     Each occurrence is one event. In a document without `same`, the mentions of one type are. Events without a link
-    are left out, and cycles lose their weakest links.
+    are left out, and cycles lose their weakest links. `languages` has a code for each document, by default English.
     """
-    linked = [linked_events(document, language) for document in documents]
+    languages = languages or ["en"] * len(documents)
+    linked = list(map(linked_events, documents, languages))
     nodes = [fields for graph in linked for _, fields in graph.nodes(data=True)]
-    kinds = iter(_types_of(nodes, types, embedder, distance, language))
+    kinds = iter(_types_of(nodes, types, embedder, distance, languages))
     graphs, cut = [], 0
     for document, events in zip(documents, linked, strict=True):
         graph = _typed(events, {node: next(kinds) for node in events}, document)
@@ -70,11 +72,12 @@ def _types_of(
     types: TypeList | None,
     embedder: Embedder | str | None,
     distance: float,
-    language: str,
+    languages: Sequence[str],
 ) -> Sequence[str | None]:
     if not any("phrase" in node["place"] for node in nodes):
+        language = languages[0] if len(set(languages)) == 1 else "mul"
         return type_events([node["place"]["text"] for node in nodes], types, embedder, distance, language)
-    wordings, vectors = [node["wording"] for node in nodes], TextVectors(embedder)
+    wordings, vectors = [node["wording"] for node in nodes], TextVectors(embedder, is_english(*languages))
     if types is None:
         return name_groups(wordings, vectors, distance)
     kinds = Taxonomy(types, vectors).match(wordings)

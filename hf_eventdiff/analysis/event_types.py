@@ -10,6 +10,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..io.yaml_files import read_yaml
+from .languages import is_english
 from .trigger_vectors import Embedder, load_embedder, unit
 from .wordings import lemma_of, words_of
 
@@ -43,7 +44,7 @@ def type_events(
     prototypes = None if types is None else prototypes_of(types)
     if not triggers:
         return []
-    embed = load_embedder(embedder)
+    embed = load_embedder(embedder, is_english(language))
     mentions = [words_of(trigger) for trigger in triggers]
     forms = {words: lemma_of(words, language) for words in set(mentions)}
     lemmas = [forms[words] for words in mentions]
@@ -95,7 +96,7 @@ def prototypes_of(types: Any, place: str = "types") -> list[tuple[str, str, floa
         if not all(isinstance(text, str) and text.strip() for text in texts):
             raise InputError(f"{expected}, but {name!r} has {meaning!r:.80}.")
         for text in texts:
-            parts = [part.strip() for part in text.split(",") if part.strip()]
+            parts = [part.strip() for part in text.replace("،", ",").split(",") if part.strip()]
             if all(len(part.split()) <= 2 for part in parts):
                 prototypes += [(name, part, LEAST_LIKENESS_TO_EXAMPLE) for part in parts]
             else:

@@ -9,6 +9,7 @@ from ..data.fields import page_at
 from ..data.limits import LINKS
 from ..data.occurrences import occurrence_links, occurrences_of
 from ..data.sentences import sentence_indices, sentences_of
+from .languages import is_english
 from .wordings import wording_of, words_of
 
 # The tagger sometimes marks these as events, but they only say that two other events are linked.
@@ -45,7 +46,7 @@ def linked_events(document: Document, language: str = "en") -> nx.DiGraph:
         fields.update(
             place=places[node],
             places=[places[mention] for mention in occurrence.mentions],
-            wording=wording_of(places[node], occurrence.type, document["text"]),
+            wording=wording_of(places[node], occurrence.type, document["text"], is_english(language)),
             is_root=occurrence.is_root,
         )
     return graph

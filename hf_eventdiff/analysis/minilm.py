@@ -1,11 +1,12 @@
-"""The default sentence encoder, all-MiniLM-L6-v2, run in NumPy.
+"""The default sentence encoders, one for English and one for fifty languages, run in NumPy.
 
-On saved links this small model is all that runs, and importing torch and transformers would take longer than it does.
+On saved links one small model is all that runs, and importing torch and transformers would take longer than it does.
 """
 
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from huggingface_hub import hf_hub_download
@@ -14,19 +15,31 @@ from tokenizers import Tokenizer
 
 from ..errors import InputError
 
-NAME, REVISION = "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
-SIZE, LAYERS, HEADS, MAX_TOKENS = 384, 6, 12, 256
+
+class Checkpoint(NamedTuple):
+    name: str
+    revision: str
+    layers: int
+    max_tokens: int
+
+
+ENGLISH = Checkpoint("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41", 6, 256)
+MULTILINGUAL = Checkpoint(
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "e8f8c211226b894fcb81acc59f3b34ba3efd5f42", 12, 128
+)
+SIZE, HEADS = 384, 12
 TOKENS_PER_BATCH = 1024
 
 
 class MiniLM:
     """From texts to the mean of their tokens' vectors, shape `(texts, 384)`."""
 
-    def __init__(self) -> None:
-        self.weights = load_file(_fetch("model.safetensors"))
-        self.tokenizer = Tokenizer.from_file(_fetch("tokenizer.json"))
+    def __init__(self, checkpoint: Checkpoint = ENGLISH) -> None:
+        self.layers = checkpoint.layers
+        self.weights = load_file(_fetch(checkpoint, "model.safetensors"))
+        self.tokenizer = Tokenizer.from_file(_fetch(checkpoint, "tokenizer.json"))
         self.tokenizer.no_padding()
-        self.tokenizer.enable_truncation(MAX_TOKENS)
+        self.tokenizer.enable_truncation(checkpoint.max_tokens)
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:
         tokens = [self.tokenizer.encode(text).ids for text in texts]
@@ -44,7 +57,7 @@ class MiniLM:
         hidden += self.weights["embeddings.position_embeddings.weight"][positions]
         hidden += self.weights["embeddings.token_type_embeddings.weight"][0]
         hidden = self._norm("embeddings", hidden)
-        for layer in (f"encoder.layer.{number}" for number in range(LAYERS)):
+        for layer in (f"encoder.layer.{number}" for number in range(self.layers)):
             parts = [self._linear(f"{layer}.attention.self.{part}", hidden) for part in ("query", "key", "value")]
             spans = zip(starts, starts + lengths, strict=True)
             attended = np.concatenate([_attend(*(part[start:end] for part in parts)) for start, end in spans])
@@ -97,15 +110,16 @@ def _batches(lengths: Sequence[int]) -> Iterator[list[int]]:
             rows, total = [], 0
 
 
-def _fetch(file: str) -> str:
+def _fetch(checkpoint: Checkpoint, file: str) -> str:
+    name, revision = checkpoint.name, checkpoint.revision
     folder = os.environ.get("EVENTDIFF_ENCODER_DIR")
-    if folder and Path(folder, NAME).is_dir():
-        return str(Path(folder, NAME, file))
+    if folder and Path(folder, name).is_dir():
+        return str(Path(folder, name, file))
     try:
-        return hf_hub_download(NAME, file, revision=REVISION)
+        return hf_hub_download(name, file, revision=revision)
     except OSError as error:
         raise InputError(
-            f"Could not load the encoder {NAME}: {str(error).splitlines()[0]}\nWithout a network, run "
-            f"`hf download {NAME} --revision {REVISION} --local-dir DIR/{NAME}` on a machine that has one, copy DIR "
+            f"Could not load the encoder {name}: {str(error).splitlines()[0]}\nWithout a network, run "
+            f"`hf download {name} --revision {revision} --local-dir DIR/{name}` on a machine that has one, copy DIR "
             "here, and set EVENTDIFF_ENCODER_DIR=DIR."
         ) from error

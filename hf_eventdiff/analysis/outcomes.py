@@ -18,6 +18,8 @@ SHARE_OF_BEST = 0.75
 # Where some events have the very verb, one without it must be this like: a fire is not a person who was burned.
 SURE_LIKENESS = 0.75
 LEAST_LIKENESS_BY_NAME = 0.35
+# Among languages, the best match is in the outcome's own, and must not shut out the others. A head alone says less.
+SHARE_OF_BEST_IN_TRANSLATION, WEIGHTS_IN_TRANSLATION = 0.65, (2, 1, 2)
 _IS_PERSON = re.compile(rf"\b(?:{PERSON}|his|their)\b")
 _NO_SUBJECT = re.compile(rf"\b(?:{FILLER}|\w+ly|\w+ing|got|which)\b|[\W\d]")
 _PEOPLE, _THINGS = ["person", "worker", "man", "operator"], ["object", "equipment", "structure", "material"]
@@ -27,21 +29,22 @@ def match_outcome(outcome: str, events: Sequence[Wording], vectors: TextVectors)
     """Which of `events` are the outcome. Raises `InputError`, with the nearest, if none is."""
     if not events:
         raise InputError(f"Nothing leads to {outcome!r}: the reports have no causal links. Try a lower threshold.")
-    query = Wording(words_of(outcome), "")
+    query = Wording(words_of(outcome), "", english=vectors.english)
     forms = [text for event in events for text in (event.gist, event.head, event.plausible_name or event.gist)]
-    scores = (vectors(forms) @ vectors([query.gist])[0]).reshape(-1, 3).mean(1)
+    share, weights = (SHARE_OF_BEST, None) if query.english else (SHARE_OF_BEST_IN_TRANSLATION, WEIGHTS_IN_TRANSLATION)
+    scores = np.average((vectors(forms) @ vectors([query.gist])[0]).reshape(-1, 3), 1, weights)
     verbs = {lemma_of(word): word for word in re.findall(r"\w+", query.phrase)}
     for index, event in enumerate(events):
         if are_opposed(query.stance, event.stance) or _has_other_subject(event, query, verbs, vectors):
             scores[index] = 0
-    is_near = scores >= max(LEAST_LIKENESS, SHARE_OF_BEST * scores.max())
+    is_near = scores >= max(LEAST_LIKENESS, share * scores.max())
     if not is_near.any():
         nearest = list(dict.fromkeys(events[index].phrase for index in np.argsort(-scores, kind="stable")))[:5]
         raise InputError(
             f"No outcome in the reports is like {outcome!r}. The nearest are {', '.join(map(repr, nearest))}. Word it "
             "as the reports do, or name no outcome to see every root cause."
         )
-    has_verb = np.array([lemma_of(event.head) in verbs for event in events])
+    has_verb = np.array([query.english and lemma_of(event.head) in verbs for event in events])
     is_sure = is_near & (has_verb | (scores >= SURE_LIKENESS)) if (is_near & has_verb).any() else is_near
     # Any other wording counts by its type, if some events of that type are sure and most are near.
     votes: Counter[str | None] = Counter()

@@ -9,10 +9,11 @@ import numpy as np
 
 from .stance import are_opposed, conflicts, is_general, stance_of
 from .trigger_vectors import TextVectors, unit
-from .wordings import TRUSTED, Wording, trust_in_names
+from .wordings import DOUBTED, TRUSTED, Wording, trust_in_names
 
 # A name this like some phrase of the collection belongs to its field, and needs less likeness to the others.
 AT_HOME, AT_HOME_ALLOWANCE = 0.7, 0.2
+AT_HOME_IN_TRANSLATION = 0.55
 # Clustering takes quadratic memory. Rarer wordings join the groups so far, or form their own in a later round.
 WORDINGS_PER_ROUND = 3000
 SYNONYM_LIKENESS, UNRELATED = 0.55, 0.1
@@ -47,7 +48,21 @@ def name_groups(events: Sequence[Wording], vectors: TextVectors, distance: float
         name = next(_free_names(candidates, sides[index], taken, vectors))
         taken[name] = np.sign(taken.get(name, 0) + sides[index])
         names.update(dict.fromkeys(members[index], name))
-    return [names[event] for event in events]
+    foreign = {event.gist for event in events if not event.english} - {event.name for event in events}
+    named = defaultdict(list)
+    for event, name in names.items():
+        named[name].append(event)
+    labels = {name: _with_gloss(name, named[name], vectors) for name in foreign & named.keys()}
+    return [labels.get(names[event], names[event]) for event in events]
+
+
+def _with_gloss(phrase: str, events: Sequence[Wording], vectors: TextVectors) -> str:
+    """For one who cannot read the phrase, the model's English name for its events comes first, marked as a guess."""
+    names = [event.plausible_name for event in events if event.plausible_name]
+    if not names:
+        return phrase
+    likeness = vectors(names) @ unit(vectors([event.gist for event in events]).mean(0))
+    return f"{names[likeness.argmax()]}? ({phrase})" if likeness.max() > DOUBTED else phrase
 
 
 def _free_names(
@@ -124,7 +139,7 @@ def _names(events: Sequence[Wording], in_use: Container[str], vectors: TextVecto
     """What a group could be called, the best first: the model's common names, and its most central phrase."""
     phrases = vectors([event.gist for event in events])
     centre = unit(phrases.mean(0))
-    names = []
+    names, at_home = [], AT_HOME if all(event.english for event in events) else AT_HOME_IN_TRANSLATION
     for name, votes in Counter(event.plausible_name for event in events if event.plausible_name).most_common():
         if votes < len(events) / 3:
             break
@@ -133,10 +148,11 @@ def _names(events: Sequence[Wording], in_use: Container[str], vectors: TextVecto
         attested = None if is_proven else _attested_part(name, events, vectors)
         if attested and vectors([attested])[0] @ centre >= TRUSTED:
             names.append(attested)
-        elif is_proven or np.mean(phrases @ vectors([name])[0]) >= AT_HOME:
+        elif is_proven or np.mean(phrases @ vectors([name])[0]) >= at_home:
             names.append(name)
     lengths = np.array([len(event.gist.split()) for event in events])
-    return [*names, events[int((phrases @ centre - WORD_COST * lengths).argmax())].gist]
+    fit = phrases @ centre - WORD_COST * lengths
+    return [*names, events[max(range(len(events)), key=lambda row: (events[row].english, fit[row]))].gist]
 
 
 def _attested_part(name: str, events: Sequence[Wording], vectors: TextVectors) -> str | None:

@@ -13,7 +13,7 @@ from ..schemas.selection import with_support
 from .document_graphs import attach_evidence, event_graphs
 from .event_types import DEFAULT_TYPE_DISTANCE, TypeList, check_typing
 from .induction import induce_schema, induction_recipe
-from .reading import Pipe, add_links, checked_documents
+from .reading import Pipe, Reading, checked_documents
 from .schema_links import with_common_links
 from .trigger_vectors import Embedder, load_embedder
 
@@ -37,13 +37,14 @@ def schema_from_documents(
     Args:
         documents: Strings or documents. One that has `relations`, such as saved pipeline output, is not read again.
         validation: Documents that pick DEGM's checkpoint. With none, some are held out.
-        pipe: The causality pipeline, or a function that loads it if it is needed. Defaults to the bundled one.
+        pipe: The causality pipeline, or a function that loads it if it is needed. Defaults to a bundled one.
         threshold: The lowest score of a link, saved ones too. Defaults to the pipeline's.
         types: Type names, or a mapping from each name to a description or to example words. With none, events that
             mean the same are grouped and named.
         type_distance: How unlike the events of one group may be, from 0.
         embedder: The name of a sentence encoder, or a function from texts to vectors.
-        language: The documents' language code. Defaults to the pipeline's, or else to English.
+        language: The documents' language code, or `"mul"` for several. It picks the default pipeline and embedder.
+            Defaults to the language of the model that reads or read each document.
         options: The arguments of `induce_schema`.
 
     Returns:
@@ -52,12 +53,13 @@ def schema_from_documents(
     # Reading the documents may take hours, so everything that can fail at once does so first.
     size = SchemaSize(**induction_recipe("", **options).size)
     check_typing(types, type_distance)
-    embed = load_embedder(embedder)
     main = checked_documents(documents)
     everything = main + checked_documents([] if validation is None else validation, "validation")
-    language = add_links(everything, pipe, threshold, language)
+    reading = Reading(everything, pipe, threshold, language)
+    embed = load_embedder(embedder, reading.english)
+    reading.add_links()
 
-    graphs = event_graphs(everything, language, types, embed, type_distance)
+    graphs = event_graphs(everything, reading.languages, types, embed, type_distance)
     graphs, held_graphs = graphs[: len(main)], graphs[len(main) :]
     if not any(graphs):
         raise InputError(

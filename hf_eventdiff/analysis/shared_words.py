@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from . import other_languages
 from .wordings import FILLER, lemma_of
 
 # Enough to tell words apart, and few enough to join "corroded" to "corrosion".
@@ -15,8 +16,9 @@ _EMPTY = re.compile(rf"{FILLER}|for|with|from|into|onto|not|who|which|while|when
 
 
 class SharedWords:
-    def __init__(self, texts_of_types: Sequence[Sequence[str]]) -> None:
-        stems = [_stems(" ".join(texts)) for texts in texts_of_types]
+    def __init__(self, texts_of_types: Sequence[Sequence[str]], english: bool = True) -> None:
+        fillers = set() if english else _stems(other_languages.FILLERS)
+        stems = [_stems(" ".join(texts)) - fillers for texts in texts_of_types]
         owners = Counter(stem for some in stems for stem in some)
         # A word that several types use says little about which is meant.
         self.weights = {

@@ -1,8 +1,10 @@
-"""Telling a thing from its absence or its opposite, which a sentence encoder puts side by side. English only."""
+"""Telling a thing from its absence or its opposite, which a sentence encoder puts side by side."""
 
 import re
 
 import numpy as np
+
+from . import other_languages
 
 Stance = tuple[int, ...]
 
@@ -33,24 +35,37 @@ _OPPOSITES = [
     (_any_of("open opened"), _any_of("closed closure shut")),
     (_any_of(r"hot warm\w* heat overheat\w*"), _any_of(r"cold cool freez\w+ froze\w*")),
 ]
+_OTHER_ABSENCE, _OTHER_FAULT = _any_of(other_languages.ABSENCE), _any_of(other_languages.FAULT)
+_NO_ABSENCE = _any_of(other_languages.NO_ABSENCE)
+_ALL_OPPOSITES = [
+    tuple(_any_of(f"{english.pattern} {words}") for english, words in zip(*pairs, strict=True))
+    for pairs in zip(_OPPOSITES, other_languages.OPPOSITES, strict=True)
+]
 # In a longer phrase, such a word may be about anything: "touched the high voltage line".
 _MOST_WORDS_FOR_OPPOSITES = 4
 _GENERAL = _any_of(r"of to with by from in on error damage contact object equipment excessive increase mis\w+ed")
 _DENIAL_BEFORE = re.compile(
-    rf"\b(?:{'|'.join(_DENIAL.split())})\s+(?:(?:be|been|being|have|yet|an?|any|\w+ly)\s+){{0,2}}$", re.IGNORECASE
+    _any_of(f"{_DENIAL} {other_languages.DENIAL}").pattern
+    + r"\s+(?:(?:be|been|being|have|yet|an?|any|\w+ly)\s+){0,2}$",
+    re.IGNORECASE,
 )
 
 
-def stance_of(phrase: str, head: str = "") -> Stance:
+def stance_of(phrase: str, head: str = "", english: bool = True) -> Stance:
     """Where a lower-case phrase stands on each of several axes: 1, -1, or 0 if it could be on either side.
 
     The first axis is presence against absence. On the second, a fault stands against its denial.
     """
     is_absent, is_fault = bool(_ABSENCE.search(phrase)), bool(_FAULT.search(phrase))
+    if not english:
+        rest = _NO_ABSENCE.sub("", phrase)
+        is_absent = bool(_ABSENCE.search(rest) or _OTHER_ABSENCE.search(rest))
+        is_fault |= bool(_OTHER_FAULT.search(phrase))
     presence = -1 if is_absent else 0 if is_fault else 1
     fault = 0 if not is_fault else -1 if _DENIED_FAULT.search(phrase) else 1
     words = phrase if len(phrase.split()) <= _MOST_WORDS_FOR_OPPOSITES else head
-    return presence, fault, *(bool(one.search(words)) - bool(other.search(words)) for one, other in _OPPOSITES)
+    opposites = _OPPOSITES if english else _ALL_OPPOSITES
+    return presence, fault, *(bool(one.search(words)) - bool(other.search(words)) for one, other in opposites)
 
 
 def conflicts(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -31,8 +31,9 @@ class Taxonomy:
         self.names = list(dict.fromkeys(name for name, *_ in prototypes))
         self.columns = [[n for n, (owner, *_) in enumerate(prototypes) if owner == name] for name in self.names]
         self.centres = unit(np.array([self.texts[columns].mean(0) for columns in self.columns]))
-        self.shared_words = SharedWords([[texts[column] for column in columns] for columns in self.columns])
-        self.stances = np.array([stance_of(text) for text in texts])
+        of_types = [[texts[column] for column in columns] for columns in self.columns]
+        self.shared_words = SharedWords(of_types, vectors.english)
+        self.stances = np.array([stance_of(text, english=vectors.english) for text in texts])
         is_short = np.array([least == LEAST_LIKENESS_TO_EXAMPLE for *_, least in prototypes])
         self.least = np.where(is_short, LEAST_LIKENESS_TO_SHORT, LEAST_LIKENESS_TO_LONG)
 

@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from tqdm.auto import tqdm
 
-from .minilm import NAME, REVISION, MiniLM
+from .minilm import ENGLISH, MULTILINGUAL, MiniLM
 
 Embedder = Callable[[Sequence[str]], np.ndarray]
 
 BATCH_SIZE = 64
 TEXTS_PER_STEP = 512
+VAGUE_TEXTS = ["", "something happened", "noget skete", "algo pasó", "bir şey oldu", "کچھ ہوا"]
 
 
 class SentenceEmbedder:
@@ -19,7 +20,7 @@ class SentenceEmbedder:
     def __init__(self, name: str | None = None) -> None:
         from ..models.encoders import load_encoder, load_encoder_tokenizer
 
-        source = (name, None) if name else (NAME, REVISION)
+        source = (name, None) if name else (ENGLISH.name, ENGLISH.revision)
         self.encoder = load_encoder(*source).eval().requires_grad_(False)
         self.tokenizer = load_encoder_tokenizer(*source)
 
@@ -34,18 +35,34 @@ class SentenceEmbedder:
         return vectors
 
 
-def load_embedder(embedder: Embedder | str | None) -> Embedder:
+class WithoutVagueness:
+    """Takes out what vectors share with those of vague texts.
+
+    The multilingual encoder puts all that it half understands near those, so unrelated phrases would seem alike.
+    """
+
+    def __init__(self, embed: Embedder) -> None:
+        self.embed, self.axes = embed, np.linalg.qr(embed(VAGUE_TEXTS).T)[0]
+
+    def __call__(self, texts: Sequence[str]) -> np.ndarray:
+        vectors = self.embed(texts)
+        return vectors - vectors @ self.axes @ self.axes.T
+
+
+def load_embedder(embedder: Embedder | str | None, english: bool = True) -> Embedder:
     """The function that an `embedder` argument stands for."""
     if callable(embedder):
         return embedder
-    return SentenceEmbedder(embedder) if embedder else MiniLM()
+    if embedder:
+        return SentenceEmbedder(embedder)
+    return MiniLM() if english else WithoutVagueness(MiniLM(MULTILINGUAL))
 
 
 class TextVectors:
-    """Unit vectors from an embedder, which sees each text once."""
+    """Unit vectors from an embedder, which sees each text once. `english` says that all the texts are."""
 
-    def __init__(self, embedder: Embedder | str | None = None) -> None:
-        self._embed = load_embedder(embedder)
+    def __init__(self, embedder: Embedder | str | None = None, english: bool = True) -> None:
+        self.english, self._embed = english, load_embedder(embedder, english)
         self._known: dict[str, np.ndarray] = {}
 
     def __call__(self, texts: Sequence[str]) -> np.ndarray:

@@ -35,6 +35,7 @@ class Wording:
         name: The type that the causality model gave it. It is the nearest of a fixed list, and so may be wrong.
         sentence: The words around the phrase.
         report: The whole text.
+        english: False if it may be in another language. The name is always English.
     """
 
     phrase: str
@@ -42,6 +43,7 @@ class Wording:
     name: str | None = None
     sentence: str = field(default="", compare=False)
     report: str = field(default="", compare=False, repr=False)
+    english: bool = True
 
     @cached_property
     def gist(self) -> str:
@@ -51,7 +53,7 @@ class Wording:
 
     @cached_property
     def stance(self) -> Stance:
-        return stance_of(self.phrase, self.head)
+        return stance_of(self.phrase, self.head, self.english)
 
     @cached_property
     def plausible_name(self) -> str | None:
@@ -66,7 +68,8 @@ def trust_in_names(phrases: np.ndarray, names: np.ndarray, allowance: np.ndarray
 
 
 def words_of(trigger: str) -> str:
-    return " ".join(plain_form(encodable(trigger)).lower().split())
+    # In lower case, the Turkish İ would become an i with a second dot.
+    return " ".join(plain_form(encodable(trigger)).replace("İ", "i").lower().split())
 
 
 def lemma_of(words: str, language: str = "en") -> str:
@@ -83,9 +86,10 @@ def phrase_span(place: Mapping[str, Any]) -> tuple[int, int]:
     return offset + start_with_denial(place["sentence"], span["start"] - offset), span["end"]
 
 
-def wording_of(place: Mapping[str, Any], name: str | None, report: str) -> Wording:
+def wording_of(place: Mapping[str, Any], name: str | None, report: str, english: bool) -> Wording:
     start, end = (offset - place["sentence_start"] for offset in phrase_span(place))
     sentence = place["sentence"]
     phrase = words_of(sentence[start:end])
     context = [*sentence[:start].split()[-_CONTEXT_WORDS:], phrase, *sentence[end:].split()[:_CONTEXT_WORDS]]
-    return Wording(phrase, words_of(place["text"]), name and words_of(name), words_of(" ".join(context)), report)
+    head = words_of(place["text"])
+    return Wording(phrase, head, name and words_of(name), words_of(" ".join(context)), report, english)

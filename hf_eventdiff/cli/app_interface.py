@@ -1,7 +1,7 @@
 """The web app's three tabs. Only `app.py` imports this module, because it needs Gradio."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property, partial
+from functools import cache, partial
 from typing import Any
 
 import gradio as gr
@@ -9,9 +9,9 @@ import gradio as gr
 from ..analysis.causes import find_causes
 from ..analysis.event_types import read_types
 from ..analysis.induction import induce_schema
-from ..analysis.reading import add_links
+from ..analysis.reading import Reading
 from ..analysis.reports import schema_from_documents
-from ..analysis.trigger_vectors import Embedder, load_embedder
+from ..analysis.trigger_vectors import load_embedder
 from ..data.documents import Document
 from ..data.graph_files import read_graphs
 from ..data.input_kind import input_kind
@@ -40,16 +40,14 @@ class Jobs:
 
     def __init__(self, pipe: EventCausalityPipeline, options: Mapping[str, Any]) -> None:
         self.pipe, self.options = pipe, options
-
-    @cached_property
-    def embedder(self) -> Embedder:
-        return load_embedder(self.options.get("embedder"))
+        self.embedder = cache(partial(load_embedder, options.get("embedder")))
 
     def causes(self, settings: Settings, check: Callable[[], None]) -> Result:
         shared = {name: self.options[name] for name in self.options.keys() & SHARED_OPTIONS}
         question = {name: (settings[name] or "").strip() or None for name in ("of", "by")}
-        options: Settings = shared | question | self._typing(settings, check)
-        causes = find_causes(_reports(settings), day_first=DATE_ORDERS[settings["date_order"]], **options)
+        reports = _reports(settings)
+        options: Settings = shared | question | self._typing(reports, settings, check)
+        causes = find_causes(reports, day_first=DATE_ORDERS[settings["date_order"]], **options)
         return causes_result(causes)
 
     def links(self, settings: Settings, check: Callable[[], None]) -> Result:
@@ -60,7 +58,7 @@ class Jobs:
         else:
             raise InputError("Paste some text first, or upload reports.")
         options: Settings = {"threshold": _threshold(settings), "language": self.options.get("language")}
-        add_links(documents, self.pipe, **options)
+        Reading(documents, self.pipe, **options).add_links()
         read = partial(self.pipe, **{name: value for name, value in options.items() if value is not None})
         return links_result(Corrections(documents, read))
 
@@ -70,11 +68,13 @@ class Jobs:
         if uploads and not is_text and input_kind(uploads, **columns) == "graphs":
             graphs = read_graphs(uploads, day_first=DATE_ORDERS[settings["date_order"]], **columns)
             return schema_result(induce_schema(graphs, seed=self.options.get("seed", 0)))
-        options = {**self.options, **self._typing(settings, check)}
-        return schema_result(schema_from_documents(_reports(settings), **options))
+        reports = _reports(settings)
+        options = {**self.options, **self._typing(reports, settings, check)}
+        return schema_result(schema_from_documents(reports, **options))
 
-    def _typing(self, settings: Settings, check: Callable[[], None]) -> Settings:
-        options: Settings = {"pipe": self.pipe, "embedder": stoppable_embedder(self.embedder, check)}
+    def _typing(self, reports: list[Document], settings: Settings, check: Callable[[], None]) -> Settings:
+        english = Reading(reports, self.pipe, None, self.options.get("language")).english
+        options: Settings = {"pipe": self.pipe, "embedder": stoppable_embedder(self.embedder(english), check)}
         if settings["types"]:
             options["types"] = read_types(settings["types"])
         if _threshold(settings) is not None:

@@ -2,9 +2,10 @@
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..analysis.event_types import DEFAULT_TYPE_DISTANCE
+from ..analysis.languages import default_model
 from ..errors import InputError
 from ..models.bundled import bundled_names, resolve_model
 from .file_options import chosen
@@ -18,18 +19,34 @@ _OPTIONS = {
     "max_pair_distance": (int, "the most words between two linked events (default: the model's)"),
     "num_inference_steps": (int, "denoising steps (default: the model's)"),
     "num_samples": (int, "diffusion samples to average (default: 1)"),
-    "language": (str, "the language code for sentence splitting (default: the model's)"),
+    "language": (str, "the texts' language code, such as da, or mul for several (default: the model's)"),
     "batch_size": (int, "documents read together (default: 8)"),
     "device": (str, "cpu, cuda, cuda:1, ... (default: the best there is)"),
     "seed": (int, "the random seed (default: 0)"),
 }
 
 
+class _DefaultModel(str):
+    """The name of a model that the user did not choose."""
+
+
+class _SetLanguage(argparse.Action):
+    def __call__(self, parser: Any, namespace: argparse.Namespace, language: Any, flag: str | None = None) -> None:
+        namespace.language = language
+        if isinstance(namespace.model, _DefaultModel):
+            namespace.model = _DefaultModel(default_model(language))
+
+
 def add_model_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("causality model")
-    group.add_argument("--model", default="causality-en", help="a bundled name, a folder or a Hub id (%(default)s)")
+    group.add_argument(
+        "--model",
+        default=_DefaultModel("causality-en"),
+        help="a bundled name, a folder or a Hub id (%(default)s; causality-multilingual for another --language)",
+    )
     for name, (kind, description) in _OPTIONS.items():
-        group.add_argument(f"--{name.replace('_', '-')}", type=kind, help=description)
+        action = _SetLanguage if name == "language" else "store"
+        group.add_argument(f"--{name.replace('_', '-')}", action=action, type=kind, help=description)
     group.add_argument(
         "--int8", action="store_true", default=None, help="use 8-bit integers, which are faster on a CPU"
     )
@@ -39,7 +56,7 @@ def add_type_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("event types for documents")
     group.add_argument("--types", metavar="FILE", help="your own types, as YAML or JSON (default: group and name)")
     group.add_argument("--type-distance", type=float, help=f"higher merges more (default: {DEFAULT_TYPE_DISTANCE})")
-    group.add_argument("--embedder", help="the sentence encoder (default: all-MiniLM-L6-v2, English)")
+    group.add_argument("--embedder", help="the sentence encoder (default: a MiniLM, English or multilingual)")
 
 
 def find_model(name: str) -> str:

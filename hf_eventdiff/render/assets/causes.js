@@ -23,6 +23,14 @@ function make(tag, className, ...children) {
   return element;
 }
 
+// A browser goes by the first letter, but an Urdu report may well start with "CNC".
+function directed(element) {
+  const count = (letters) => element.textContent.match(letters)?.length ?? 0;
+  element.dir = count(/[\p{Script=Arabic}\p{Script=Hebrew}]/gu) > count(/\p{L}/gu) / 2 ? "rtl" : "auto";
+  element.lang = "";
+  return element;
+}
+
 function appendInBatches(parent, items, draw, start = 0) {
   const drawn = items.slice(start, start + BATCH).map(draw);
   parent.append(...drawn);
@@ -53,7 +61,6 @@ function quotation(letters, marks) {
   cuts.sort((first, second) => first - second);
   const words = (start, end) => letters.slice(start, end).join("");
   const quote = make("blockquote", "");
-  quote.dir = "auto";
   cuts.slice(1).forEach((end, position) => {
     const start = cuts[position];
     const mark = marks.find((span) => span.start <= start && start < span.end);
@@ -61,7 +68,7 @@ function quotation(letters, marks) {
     else if (end - start <= 3 * CONTEXT) quote.append(words(start, end));
     else quote.append(`${words(start, start + CONTEXT)} … ${words(end - CONTEXT, end)}`);
   });
-  return quote;
+  return directed(quote);
 }
 
 function article(report, span) {
@@ -72,7 +79,7 @@ function article(report, span) {
   const after = span ? chains.map((chain) => (chain.some(through) ? chain.slice(chain.findIndex(through)) : [])) : chains;
   const marks = [...(span ? [span] : chains.map((chain) => chain[0])).map(marked("cause"))];
   marks.push(...after.flat().map(marked("effect")));
-  const step = ([start, end]) => make("bdi", "", letters.slice(start, end).join(""));
+  const step = ([start, end]) => directed(make("bdi", "", letters.slice(start, end).join("")));
   const roots = report.roots.map(({ name, confidence, note, chain }) => {
     const steps = chain.flatMap((place, position) => [position ? " → " : ": ", step(place)]);
     const item = make("li", "", make("b", "", make("bdi", "", name)), ...steps);

@@ -1,0 +1,12 @@
+"""What follows from a language code. Nothing here looks at a text."""
+
+import re
+
+
+def is_english(*languages: str) -> bool:
+    """Whether all the codes, such as `en` or `en-GB`, mean English."""
+    return all(re.split("[-_]", language)[0].lower() == "en" for language in languages)
+
+
+def default_model(language: str | None) -> str:
+    return "causality-en" if is_english(language or "en") else "causality-multilingual"
