@@ -63,7 +63,8 @@ def main() -> None:
     english_pipe = load_pipeline(argparse.Namespace(**vars(args) | {"model": "causality-en"}))
 
     def score(language: str, names: list[str]) -> dict[str, float]:
-        return score_incidents(*([side[language][name] for name in names] for side in (predicted, labelled)), types)
+        predictions, references = ([side[language][name] for name in names] for side in (predicted, labelled))
+        return score_incidents(predictions, references, types)
 
     languages = {}
     for language, documents in labelled.items():
