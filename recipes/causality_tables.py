@@ -31,8 +31,9 @@ ABLATIONS = {
     "esl-topic-diffusion": ("No-Event (our default)", "diffusion", 58.7),
 }
 PAPER_RUNS = {
-    "paper-small": "As published",
-    "paper-small-generated": "Classifier trained on generated representations",
+    "paper-small": "**The preset**",
+    "paper-small-output-layer": "With `denoiser_output_layer`",
+    "paper-small-generated": "With that, and the classifier trained on generated representations",
 }
 
 

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import causality_tables
 import causes_tables
+import departure_tables
 import reading_tables
 import schema_tables
 
 PAGE = Path(__file__).parents[1] / "docs/results.md"
-TABLES = vars(causality_tables) | vars(causes_tables) | vars(reading_tables) | vars(schema_tables)
+MODULES = (causality_tables, causes_tables, departure_tables, reading_tables, schema_tables)
+TABLES = {name: table for module in MODULES for name, table in vars(module).items()}
 
 
 def filled_page() -> str:
