@@ -146,6 +146,11 @@ def test_a_share_of_a_source_is_drawn_anew_for_each_epoch(tiny_encoder):
     assert len(first) == len(second) == 5 and set(first) != set(second)
 
 
+def test_a_source_leaves_out_the_domains_that_it_names():
+    documents = [{"domain": "news"}, {"domain": "mining"}, {}]
+    assert DataSource(source="toy", without_domains=["news"]).as_read(documents) == documents[1:]
+
+
 def test_int8_finds_the_same_links_whatever_shares_the_batch(toy_run, tmp_path):
     exact, int8 = (pipeline("event-causality", model=toy_run[0], int8=flag) for flag in (False, True))
     texts = [document["text"] for document in toy_documents(5, 7)]

@@ -33,8 +33,7 @@ def decode(scored: ScoredDocument, config: DiffusECIConfig, threshold: float) ->
         for group in document["same"]:
             for mention in group:
                 occurrence[mention] = group[0]
-        if not config.links_every_mention:
-            document["relations"] = _one_link_for_two_occurrences(relations, occurrence)
+        document["relations"] = _between_occurrences(relations, occurrence, config.links_every_mention)
     if "root" in scored.fields:
         document.pop("root_score", None)
         document |= _root(scored, config, occurrence)
@@ -120,12 +119,17 @@ def _same(scored: ScoredDocument) -> list[list[int]]:
     return [group for mention, group in groups.items() if len(group) > 1 and mention == group[0]]
 
 
-def _one_link_for_two_occurrences(relations: list[dict[str, Any]], occurrence: list[int]) -> list[dict[str, Any]]:
+def _between_occurrences(
+    relations: list[dict[str, Any]], occurrence: list[int], every_mention: bool
+) -> list[dict[str, Any]]:
+    """The links that join two occurrences: the surest for each two, and any that is known."""
     best: dict[frozenset[int], dict[str, Any]] = {}
-    for relation in relations:
-        ends = frozenset((occurrence[relation["cause"]], occurrence[relation["effect"]]))
-        if len(ends) == 2 and (ends not in best or relation["score"] > best[ends]["score"]):
-            best[ends] = relation
+    for link in relations:
+        mentions = frozenset((link["cause"], link["effect"]))
+        occurrences = frozenset(occurrence[mention] for mention in mentions)
+        ends = mentions if every_mention else occurrences
+        if len(occurrences) == 2 and (ends not in best or link["score"] > best[ends]["score"]):
+            best[ends] = link
     kept = set(map(id, best.values()))
     return [link for link in relations if link["score"] == 1 or id(link) in kept]
 

@@ -50,6 +50,7 @@ class DataSource(Settings):
         weight: The weight of its pairs in the loss.
         repeat: How often an epoch holds each of its documents.
         share: The share of its documents that an epoch holds, drawn anew each time.
+        without_domains: Leave out the documents with one of these in `domain`.
         labelled_sentences_only: Leave out the sentences that nobody labelled.
         by_sentence: Make each sentence a document, which leaves out the pairs that cross one.
         unlinked_share: The share of the documents without a link that each repeat holds, a different part each time.
@@ -63,6 +64,7 @@ class DataSource(Settings):
     weight: float = 1.0
     repeat: int = 1
     share: float = 1.0
+    without_domains: list[str] = field(default_factory=list)
     labelled_sentences_only: bool = False
     joined_share: float = 0.0
     by_sentence: bool = False
@@ -76,6 +78,7 @@ class DataSource(Settings):
 
     def as_read(self, documents: list[Document]) -> list[Document]:
         """The parts of the documents that the model reads."""
+        documents = [document for document in documents if document.get("domain") not in self.without_domains]
         if self.labelled_sentences_only:
             documents = [labelled_sentences_only(document) for document in documents]
         if self.by_sentence:
