@@ -11,6 +11,7 @@ freeze_encoder: true
 cache_dir: outputs/cache
 preset: plain
 model:
+  report_fields: null  # With [same], it also learns the coreference chains.
   related_pairs: true
   cue_words: true
   standardize_vectors: true
