@@ -64,6 +64,7 @@ def main() -> None:
             "no_denoiser": score(passages, denoise=False),
             "capitals": score([in_capitals(passage) for passage in passages]),
             "joined": score([joined(passages[start : start + JOINED_PASSAGES]) for start in starts]),
+            "further_reports": score(load_labelled("incidents", "validation", "further-reports")),
         },
         "roots": roots_by_confidence(predictions, passages),
         "domains": domains,

@@ -2,6 +2,7 @@
 
 import argparse
 
+from ..analysis.languages import default_model
 from ..errors import InputError
 from .model_options import find_model, model_type_of
 
@@ -10,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("inputs", nargs="+", metavar="INPUT", help="labelled files or folders")
     parser.add_argument("--output", "-o", required=True, help="the folder for the model; a run in it is resumed")
     parser.add_argument("--validation", nargs="+", default=[], metavar="INPUT", help="default: a fifth of the inputs")
-    parser.add_argument("--model", default="causality-en", help="a trained model or a bare encoder (%(default)s)")
+    parser.add_argument("--model", help="a trained model or a bare encoder (default: the language's bundled model)")
     parser.add_argument("--language", help="the language code for sentence splitting (default: the model's)")
     parser.add_argument("--epochs", type=int, default=4, help="default: %(default)s")
     parser.add_argument("--batch-size", type=int, default=1, help="documents a step (%(default)s)")
@@ -23,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from ..training.causality import CausalityRecipe, train_causality
 
+    args.model = args.model or default_model(args.language)
     model = find_model(args.model)
     if (kind := model_type_of(model)) == "degm":
         raise InputError(f"{args.model} is a schema model. Train one with `eventdiff schema --model-dir`.")
