@@ -30,6 +30,10 @@ ABLATIONS = {
     "esl-topic-transformer": ("TRANS", "transformer", 57.7),
     "esl-topic-diffusion": ("No-Event (our default)", "diffusion", 58.7),
 }
+MORE_TRAINING = {
+    "esl-shuffled": "ESL, shuffled",
+    "esl-shuffled-coreference": "With coreference",
+}
 PAPER_RUNS = {
     "paper-small": "**The preset**",
     "paper-small-output-layer": "With `denoiser_output_layer`",
@@ -163,6 +167,7 @@ def incidents() -> Rows:
         "Without the denoisers": results["no_denoiser"],
         "In capitals": results["capitals"],
         "Ten joined as one document": results["joined"] | {"root": None},
+        "Further reports, most of them longer": results["further_reports"],
         "Trial run, domains left out": load("causality-en-unseen-domains")["raw_text"],
     }
     names = ("precision", "recall", "f1", "recall_stated", "recall_implied", "recall_across", "phrase", "same_f1")
@@ -191,6 +196,24 @@ def known_pairs() -> Rows:
         draws = load("known-pairs")[name]
         gains = ", ".join(f"{100 * (draw['known'] - draw['unaided']):.1f}" for draw in draws)
         yield title, mean(draws, "unaided"), mean(draws, "known"), gains
+
+
+def graph_designs() -> Rows:
+    yield "Design", "Steps", "Nothing known, with each seed", "A third known", "Mean gain"
+    for name, seeds in load("graph-designs")["designs"].items():
+        design, _, steps = name.partition(" ")
+        cells = [", ".join(f"{100 * seed[way]:.1f}" for seed in seeds) for way in ("unaided", "known")]
+        gain = statistics.mean(seed["known"] - seed["unaided"] for seed in seeds)
+        yield design.replace("_", " ").capitalize(), steps, *cells, f"{100 * gain:.1f}"
+
+
+def more_training() -> Rows:
+    yield "One model a fold, seed 0", "P", "R", "F1", "Intra", "Inter", "Validation AP"
+    for run, title in MORE_TRAINING.items():
+        models = [fold["models"][0] for fold in load(run)["folds"]]
+        scores = percent(pooled([model["test"] for model in models]), *MAIN_SCORES[:3], "intra_f1", "inter_f1")
+        groups = scores[3:] if run.startswith("esl") else ("", "")
+        yield title, *scores[:3], *groups, mean([model["training"]["best"] for model in models], "average_precision")
 
 
 def domains() -> Rows:

@@ -14,8 +14,8 @@ from .scoring import ScoredDocument
 SAME_THRESHOLD = 0.5
 # Rounding would otherwise make a link as certain as a known one.
 HIGHEST_SCORE = 1 - 1e-7
-# Both were chosen on validation passages. A doubtful root comes with a low score, which is of more use than none.
-LOWEST_LINK_OF_ROOT, LOWEST_CHANCE_OF_ROOT = 0.15, 0.15
+# These gave the most right answers on validation reports, counting those that have no root.
+LOWEST_LINK_OF_ROOT, LOWEST_CHANCE_OF_ROOT = 0.15, 0.3
 
 
 def decode(scored: ScoredDocument, config: DiffusECIConfig, threshold: float) -> Document:

@@ -97,6 +97,7 @@ class CausalityRecipe(LoopArguments):
         train: The training data, as a list of `DataSource`.
         validation: The data that picks the checkpoint and the threshold. With none, part of `train` is held out.
         held_out_share: The size of that part.
+        calibration: Other data that sets the threshold instead, once, at the end. Its split defaults to `validation`.
         test: Data to score once, at the end.
         protocol: The corpora's protocol.
         fold: The corpora's fold.
@@ -119,6 +120,7 @@ class CausalityRecipe(LoopArguments):
 
     train: list[Any]
     validation: list[Any] = field(default_factory=list)
+    calibration: list[Any] = field(default_factory=list)
     test: list[Any] = field(default_factory=list)
     held_out_share: float = HELD_OUT_SHARE
     protocol: str | None = None
@@ -143,7 +145,8 @@ class CausalityRecipe(LoopArguments):
             raise InputError(f"held_out_share must be above 0 and at most 0.5, got {self.held_out_share}.")
 
     def first_stage_recipe(self) -> "CausalityRecipe":
-        settings = asdict(self) | {"first_stage": {}, "test": [], "output_dir": f"{self.output_dir}/first-stage"}
+        settings = asdict(self) | {"first_stage": {}, "calibration": [], "test": []}
+        settings["output_dir"] = f"{self.output_dir}/first-stage"
         return self.from_dict(settings | self.first_stage, "first_stage")
 
     def sources(self, role: str) -> list[DataSource]:
@@ -151,9 +154,9 @@ class CausalityRecipe(LoopArguments):
         return [DataSource.from_dict(entry, f"{role}, entry {number}") for number, entry in enumerate(entries, 1)]
 
     def load(self, role: str) -> Sources:
-        sources = self.sources(role)
+        sources, split = self.sources(role), "validation" if role == "calibration" else role
         loaded = (
-            load_labelled(item.source, item.split or role, item.protocol or self.protocol, self.fold, self.data_dir)
+            load_labelled(item.source, item.split or split, item.protocol or self.protocol, self.fold, self.data_dir)
             for item in sources
         )
         return [(item, item.as_read(documents)) for item, documents in zip(sources, loaded, strict=True)]
@@ -203,12 +206,12 @@ def fit_causality(recipe: CausalityRecipe, accelerator: Accelerator) -> FittedMo
     environment = describe_environment()
     start, first_stage = _start(recipe, accelerator)
     with accelerator.main_process_first():
-        data = {role: recipe.load(role) for role in ("train", "validation", "test")}
+        data = {role: recipe.load(role) for role in ("train", "validation", "calibration", "test")}
     if not data["validation"]:
         data["train"], data["validation"] = _hold_out(data["train"], recipe.held_out_share, recipe.seed)
     documents = {role: [document for _, some in sources for document in some] for role, sources in data.items()}
-    for role in ("train", "validation"):
-        if not any(document["relations"] for document in documents[role]):
+    for role in ("train", "validation", "calibration"):
+        if (data[role] or role != "calibration") and not any(document["relations"] for document in documents[role]):
             raise InputError(f"The {role} data holds no causal link, so there is nothing to learn or to select by.")
 
     set_seed(recipe.seed)
@@ -238,11 +241,11 @@ def fit_causality(recipe: CausalityRecipe, accelerator: Accelerator) -> FittedMo
     # The incident scorer knows phrases and repeated mentions, so it can judge from raw text, as users run a model.
     from_raw_text = model.config.predicts("same") and "phrase" in labelled_fields(documents["validation"])
 
-    def validate() -> dict[str, float]:
+    def validate(role: str = "validation") -> dict[str, float]:
         if from_raw_text:
-            return fit_report_threshold(pipe, documents["validation"])
-        predictions = predict(pipe, documents["validation"], threshold=LOWEST_RANKED_SCORE)
-        return fit_threshold(predictions, documents["validation"], model.config.language)
+            return fit_report_threshold(pipe, documents[role])
+        predictions = predict(pipe, documents[role], threshold=LOWEST_RANKED_SCORE)
+        return fit_threshold(predictions, documents[role], model.config.language)
 
     progress = train(
         accelerator,
@@ -256,8 +259,10 @@ def fit_causality(recipe: CausalityRecipe, accelerator: Accelerator) -> FittedMo
         renew=examples_of if any(source.joined_share or source.share < 1 for source, _ in data["train"]) else None,
         size_of=lambda example: len(example.tokens.input_ids),
     )
-    # Again in float32, as users run it, unless it already was.
-    model.config.threshold = (progress["best"] if accelerator.mixed_precision == "no" else validate())["threshold"]
+    if documents["calibration"]:
+        model.config.threshold = validate("calibration")["threshold"]
+    else:  # Again in float32, as users run it, unless it already was.
+        model.config.threshold = (progress["best"] if accelerator.mixed_precision == "no" else validate())["threshold"]
     results = {
         "recipe": recipe.portable(),
         "environment": environment | {"processes": accelerator.num_processes},

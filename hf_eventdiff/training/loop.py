@@ -26,7 +26,16 @@ logger = logging.getLogger(__name__)
 
 RESULTS_NAME, SCHEMA_NAME = "results.json", "schema.json"
 # Settings that may change when a run is resumed, because they do not change what is trained.
-_FREE_SETTINGS = ("output_dir", "data_dir", "cache_dir", "save_steps", "logging_steps", "report_to", "use_cpu")
+_FREE_SETTINGS = (
+    "output_dir",
+    "data_dir",
+    "cache_dir",
+    "calibration",
+    "save_steps",
+    "logging_steps",
+    "report_to",
+    "use_cpu",
+)
 
 
 def refuse_finished_run(output: Path) -> None:

@@ -13,6 +13,8 @@ train:
   - {source: recipes/data/written_reports.jsonl, share: 0.3, joined_share: 0.2}
   - {source: recipes/data/more_written_reports.jsonl, share: 0.15, joined_share: 0.2}
 validation: [incidents]
+# On passages alone F1 is flat from 0.4 to 0.6, and whole reports need the lower end.
+calibration: [incidents, {source: incidents, protocol: further-reports}]
 model: {graph_layers: 3}
 # More names would take the model over 15 MB.
 min_type_count: 8
