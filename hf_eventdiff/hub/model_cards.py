@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 TASKS = {"diffuseci": "event-causality", "degm": "event-schema"}
 # Publishing puts the repository's name in its place.
 REPO_PLACEHOLDER = "your-name/your-model"
-ROLES = ("train", "validation", "test")
+ROLES = ("train", "validation", "calibration", "test")
 _PATH_SETTINGS = ("encoder", "start_from")
 _UNREPORTED_SETTINGS = (*ROLES, "use_cpu", "save_steps", "logging_steps", "report_to")
 
