@@ -5,13 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+import torch
 from toy_causality import SMALL_HEADS, marked, toy_documents, toy_recipe, write_jsonl
 
-from hf_eventdiff import DiffusECIForEventCausality, InputError
+from hf_eventdiff import DiffusECIConfig, DiffusECIForEventCausality, InputError
 from hf_eventdiff.metrics.causality import calibration_bins, calibration_error
 from hf_eventdiff.pipelines import EventCausalityPipeline
 from hf_eventdiff.pipelines.evaluation import predict
-from hf_eventdiff.training.causality import CausalityRecipe, train_causality
+from hf_eventdiff.training.causality import CausalityRecipe, fit_causality, train_causality
+from hf_eventdiff.training.loop import make_accelerator
 
 
 def test_calibration_error_is_the_gap_between_score_and_precision():
@@ -135,3 +137,28 @@ def test_thresholds_come_from_validation_whatever_the_test_labels_are(script, ti
         for name, test in {"one": recipe.test, "other": recipe.train}.items()
     ]
     assert scores[0]["gold"] != scores[1]["gold"] and scores[0]["threshold"] == scores[1]["threshold"]
+
+
+def test_calibration_data_sets_the_threshold_and_may_join_a_stopped_run(tiny_encoder, tmp_path):
+    plain = toy_recipe(tiny_encoder, tmp_path, max_steps=60, eval_steps=60, test=[])
+    first = fit_causality(plain, make_accelerator(plain)).results
+    # Where every pair is a link, the best threshold is a very low one.
+    all_linked = [marked("The [storm] and the [fire].", [(0, 1)]), marked("A [leak]. A [flood].", [(0, 1)])]
+    recipe = replace(plain, calibration=[write_jsonl(tmp_path / "linked.jsonl", all_linked)])
+    second = fit_causality(recipe, make_accelerator(recipe)).results
+    assert second["training"]["best"] == first["training"]["best"] and second["threshold"] < first["threshold"]
+
+
+@pytest.mark.parametrize("name", ["masked", "gaussian"])
+def test_each_graph_design_learns_that_a_known_pair_settles_its_rival(script, monkeypatch, name):
+    module = script("compare_graph_designs")
+    monkeypatch.setattr(module, "TRAINING_STEPS", 80)
+    torch.manual_seed(0)
+    events, logits = torch.tensor([[0, 2], [1, 2]]), torch.tensor([[0.0, 0.0, -9.0]] * 2)
+    zeros, labels = torch.zeros(2), torch.tensor([[0, 1], [1, 0]] * 8)
+    riddles = [module.Pairs(events, zeros.long(), torch.zeros(2, 4), logits, zeros, row, zeros == 0) for row in labels]
+    design = module.fit(module.DESIGNS[name](DiffusECIConfig(pair_size=4, graph_layers=1)), riddles)
+    pairs = module.batched(riddles)
+    first_is_shown = torch.tensor([[True, True], [False, False]] * len(riddles))
+    for steps in (1, 4):
+        assert torch.equal(module.links_found(design, pairs, first_is_shown, steps), pairs.links)
