@@ -83,12 +83,14 @@ def test_an_event_of_several_words(english, text, words):
     assert any(words in event["phrase"]["text"] for event in english(text)["events"])
 
 
-@pytest.mark.xfail(reason="the model also infers a cause of the landslide, which the texts do not give")
 @pytest.mark.parametrize(
     "text",
     [
         "The storm caused a flood. Trains were cancelled due to a landslide.",
-        (ROOT / "examples/storm.txt").read_text("utf-8"),
+        pytest.param(
+            (ROOT / "examples/storm.txt").read_text("utf-8"),
+            marks=pytest.mark.xfail(reason="it infers that the flooding caused it, which the text does not say"),
+        ),
     ],
     ids=["README", "demo"],
 )

@@ -139,14 +139,15 @@ def test_thresholds_come_from_validation_whatever_the_test_labels_are(script, ti
     assert scores[0]["gold"] != scores[1]["gold"] and scores[0]["threshold"] == scores[1]["threshold"]
 
 
-def test_calibration_data_sets_the_threshold_and_may_join_a_stopped_run(tiny_encoder, tmp_path):
-    plain = toy_recipe(tiny_encoder, tmp_path, max_steps=60, eval_steps=60, test=[])
-    first = fit_causality(plain, make_accelerator(plain)).results
-    # Where every pair is a link, the best threshold is a very low one.
-    all_linked = [marked("The [storm] and the [fire].", [(0, 1)]), marked("A [leak]. A [flood].", [(0, 1)])]
-    recipe = replace(plain, calibration=[write_jsonl(tmp_path / "linked.jsonl", all_linked)])
-    second = fit_causality(recipe, make_accelerator(recipe)).results
-    assert second["training"]["best"] == first["training"]["best"] and second["threshold"] < first["threshold"]
+def test_calibration_data_sets_the_threshold_and_may_join_a_stopped_run(tiny_encoder, tmp_path, monkeypatch):
+    def by_count(predictions, references, language):
+        return {"threshold": len(references) / 100, "average_precision": 1.0}
+
+    monkeypatch.setattr("hf_eventdiff.training.causality.fit_threshold", by_count)
+    plain = toy_recipe(tiny_encoder, tmp_path, max_steps=2, test=[])
+    calibrated = replace(plain, calibration=[write_jsonl(tmp_path / "seven.jsonl", toy_documents(7, 9))])
+    first, second = (fit_causality(recipe, make_accelerator(recipe)).results for recipe in (plain, calibrated))
+    assert (first["threshold"], second["threshold"]) == (0.2, 0.07) and first["training"] == second["training"]
 
 
 @pytest.mark.parametrize("name", ["masked", "gaussian"])
