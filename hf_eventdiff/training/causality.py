@@ -145,7 +145,7 @@ class CausalityRecipe(LoopArguments):
             raise InputError(f"held_out_share must be above 0 and at most 0.5, got {self.held_out_share}.")
 
     def first_stage_recipe(self) -> "CausalityRecipe":
-        settings = asdict(self) | {"first_stage": {}, "calibration": [], "test": []}
+        settings: dict[str, Any] = asdict(self) | {"first_stage": {}, "calibration": [], "test": []}
         settings["output_dir"] = f"{self.output_dir}/first-stage"
         return self.from_dict(settings | self.first_stage, "first_stage")
 
