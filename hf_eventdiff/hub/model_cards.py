@@ -160,7 +160,8 @@ def _data_uses(recipe: Mapping[str, Any]) -> Iterator[DataUse]:
             protocol = " and ".join(chosen) if isinstance(chosen, list) else chosen
             if corpus.protocols.get(protocol, 1) > 1:
                 protocol += f", fold {recipe['fold']}"
-            yield DataUse(role, source, corpus, entry.get("split") or role, protocol)
+            split = entry.get("split") or ("validation" if role == "calibration" else role)
+            yield DataUse(role, source, corpus, split, protocol)
 
 
 def _evaluation(scores: Mapping[str, Any], role: str, uses: list[DataUse]) -> Evaluation:
