@@ -1,11 +1,11 @@
 """What follows from a language code. Nothing here looks at a text."""
 
-import re
+from ..data.sentences import base_language
 
 
 def is_english(*languages: str) -> bool:
     """Whether all the codes, such as `en` or `en-GB`, mean English."""
-    return all(re.split("[-_]", language)[0].lower() == "en" for language in languages)
+    return all(base_language(language) == "en" for language in languages)
 
 
 def default_model(language: str | None) -> str:

@@ -22,6 +22,11 @@ def encodable(text: str) -> str:
     return _SURROGATE.sub("\ufffd", text)
 
 
+def base_language(code: str) -> str:
+    """The language of a code such as `es-MX` or `ES`."""
+    return re.split("[-_]", code)[0].lower()
+
+
 def split_sentences(text: str, language: str = "en") -> list[Span]:
     """The sentences of `text`, without blanks at their edges. Every other character is in exactly one."""
     # The splitter reads some line ends as part of the sentence and others as its end, so it gets one layout.
@@ -31,7 +36,7 @@ def split_sentences(text: str, language: str = "en") -> list[Span]:
         plain_starts.append(plain_starts[-1] + len(pieces[-1]))
         starts.append(blank.end())
     plain = _QUOTED_OR_INCHES.sub(lambda match: match[1] or "″", "".join(pieces) + text[starts[-1] :])
-    language = re.split("[-_]", language)[0].lower()
+    language = base_language(language)
 
     offsets = []
     for boundary in sentencex.get_sentence_boundaries(language, encodable(plain)):

@@ -83,8 +83,8 @@ class TypeHead(nn.Module):
     def forward(self, encoding: Encoding, events: torch.Tensor, phrase_logits: torch.Tensor) -> torch.Tensor:
         """A vector for each event, which `logits` scores."""
         # A vector for each token of a long text is large, so each word's is looked up only where it is needed.
-        distinct, places = encoding.token_ids.unique(return_inverse=True)
-        words, context = self._words(encoding, distinct), encoding.of_each_token(self.context)
+        words, places = self._words(encoding, encoding.token_ids)
+        context = encoding.of_each_token(self.context)
         # How likely each token is to lie in the phrase. The event's own is counted on one side only.
         inside = phrase_logits.detach().softmax(-1).flip(-1).cumsum(-1).flip(-1)
         inside[:, 1, 0] = 0
@@ -99,14 +99,16 @@ class TypeHead(nn.Module):
 
     def logits(self, encoding: Encoding, vectors: torch.Tensor) -> torch.Tensor:
         spelt = self.name_tokens >= 0
-        bags = (self._words(encoding, self.name_tokens.clamp(min=0)) * spelt[..., None]).sum(1)
+        words, places = self._words(encoding, self.name_tokens.clamp(min=0))
+        bags = (words[places] * spelt[..., None]).sum(1)
         names = bags / spelt.sum(1, keepdim=True).clamp(min=1).sqrt().to(bags.dtype) + self.names.weight[:, :-1]
         return F.linear(vectors, names / TYPE_SIZE**0.5, 4 * self.names.weight[:, -1])
 
-    def _words(self, encoding: Encoding, token_ids: torch.Tensor) -> torch.Tensor:
+    def _words(self, encoding: Encoding, token_ids: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """A vector for each distinct token, and each token's place among them."""
         distinct, places = token_ids.unique(return_inverse=True)
         embeddings = encoding.word_embeddings(distinct).detach()
-        return self.word(F.layer_norm(embeddings, embeddings.shape[-1:]))[places]
+        return self.word(F.layer_norm(embeddings, embeddings.shape[-1:])), places
 
 
 def phrase_ends(events: torch.Tensor, logits: torch.Tensor) -> torch.Tensor:
