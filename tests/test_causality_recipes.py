@@ -104,7 +104,7 @@ def test_cross_validation_resumes_by_fold_and_refuses_other_settings(script, tin
     assert set(first["test"]) == {"given_events", "several_samples", "no_denoiser", "same_sentence_rule"}
 
     monkeypatch.setattr(module, "count_folds", lambda _: 2)
-    monkeypatch.setattr(module, "run_fold", lambda fold, _: first | {"fold": fold.fold})
+    monkeypatch.setattr(module, "run_fold", lambda fold, num_models: first | {"fold": fold.fold})
     module.cross_validate(recipe, file)
     assert json.loads(file.read_text())["folds"] == [first, first | {"fold": 1}]
     with pytest.raises(InputError, match="differs in seed"):
@@ -163,3 +163,40 @@ def test_each_graph_design_learns_that_a_known_pair_settles_its_rival(script, mo
     first_is_shown = torch.tensor([[True, True], [False, False]] * len(riddles))
     for steps in (1, 4):
         assert torch.equal(module.links_found(design, pairs, first_is_shown, steps), pairs.links)
+
+
+def test_folds_that_run_at_once_give_the_same_scores_in_order(script, tiny_encoder, tmp_path):
+    def scores(name, num_workers):
+        recipe = toy_recipe(tiny_encoder, tmp_path, max_steps=3)
+        recipes = [replace(recipe, seed=seed, output_dir=tmp_path / f"{name}-{seed}") for seed in (0, 1)]
+        return [fold["test"] for fold in script("cross_validate").run_folds(recipes, 1, num_workers)]
+
+    in_turn = scores("in-turn", 1)
+    assert scores("at-once", 2) == in_turn and in_turn[0] != in_turn[1]
+
+
+def test_a_given_threshold_lets_every_document_train(script, tiny_encoder, tmp_path):
+    plain = toy_recipe(tiny_encoder, tmp_path, max_steps=150, ema_decay=0.9, eval_steps=1000)
+    given = replace(plain, model=plain.model | {"threshold": 0.31})
+    whole = replace(given, validation=[], held_out_share=0, output_dir=tmp_path / "whole")
+    validated, results = train_causality(given), train_causality(whole)
+    assert results["documents"]["train"] == 100 and results["training"]["best"] is None
+    assert validated["threshold"] == DiffusECIConfig.from_pretrained(whole.output_dir).threshold == 0.31
+    assert results["test"]["given_events"]["f1"] > 0.9
+    # The average of the last weights, as after a validation at the last step.
+    first, second = (Path(recipe.output_dir, "model.safetensors").read_bytes() for recipe in (given, whole))
+    assert first == second
+    assert "Validation data chose" not in (tmp_path / "whole" / "README.md").read_text()
+    assert script("cross_validate").run_fold(whole)["test"]["no_denoiser"]["threshold"] == 0.31
+
+
+@pytest.mark.parametrize(
+    "settings, message",
+    [
+        ({"held_out_share": 0}, "no data is left to fit a threshold on"),
+        ({"calibration": ["more.jsonl"], "model": {"threshold": 0.3}}, "Leave out one of the two"),
+    ],
+)
+def test_the_threshold_needs_exactly_one_source(settings, message):
+    with pytest.raises(InputError, match=message):
+        CausalityRecipe(output_dir="model", train=["mine.jsonl"], **settings)

@@ -96,7 +96,7 @@ class CausalityRecipe(LoopArguments):
     Args:
         train: The training data, as a list of `DataSource`.
         validation: The data that picks the checkpoint and the threshold. With none, part of `train` is held out.
-        held_out_share: The size of that part.
+        held_out_share: The size of that part. With 0, the last weights are kept, and `model` gives the `threshold`.
         calibration: Other data that sets the threshold instead, once, at the end. Its split defaults to `validation`.
         test: Data to score once, at the end.
         protocol: The corpora's protocol.
@@ -110,7 +110,7 @@ class CausalityRecipe(LoopArguments):
         encoder_revision: Its commit.
         encoder_settings: Changes to its config.
         preset: "default", "plain" or "paper".
-        model: Changes to the preset: fields of `DiffusECIConfig`.
+        model: Changes to the preset: fields of `DiffusECIConfig`. A `threshold` here is kept, and none is fitted.
         min_type_count: How often `train` must give a type for the model to learn its name.
         lora_rank: The rank of LoRA, or null to train the whole encoder.
         lora_layers: The number of top blocks that get LoRA, or null for all.
@@ -141,8 +141,19 @@ class CausalityRecipe(LoopArguments):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not 0 < self.held_out_share <= 0.5:
-            raise InputError(f"held_out_share must be above 0 and at most 0.5, got {self.held_out_share}.")
+        if not 0 <= self.held_out_share <= 0.5:
+            raise InputError(f"held_out_share must be from 0 to 0.5, got {self.held_out_share}.")
+        if not (self.held_out_share or self.validation or self.calibration or self.keeps_threshold):
+            raise InputError(
+                "With held_out_share 0, no data is left to fit a threshold on. Give one, as in "
+                "`model: {threshold: 0.3}`."
+            )
+        if self.calibration and self.keeps_threshold:
+            raise InputError("`calibration` fits the threshold, and `model` gives one. Leave out one of the two.")
+
+    @property
+    def keeps_threshold(self) -> bool:
+        return "threshold" in self.model
 
     def first_stage_recipe(self) -> "CausalityRecipe":
         settings: dict[str, Any] = asdict(self) | {"first_stage": {}, "calibration": [], "test": []}
@@ -207,11 +218,11 @@ def fit_causality(recipe: CausalityRecipe, accelerator: Accelerator) -> FittedMo
     start, first_stage = _start(recipe, accelerator)
     with accelerator.main_process_first():
         data = {role: recipe.load(role) for role in ("train", "validation", "calibration", "test")}
-    if not data["validation"]:
+    if not data["validation"] and recipe.held_out_share:
         data["train"], data["validation"] = _hold_out(data["train"], recipe.held_out_share, recipe.seed)
     documents = {role: [document for _, some in sources for document in some] for role, sources in data.items()}
     for role in ("train", "validation", "calibration"):
-        if (data[role] or role != "calibration") and not any(document["relations"] for document in documents[role]):
+        if (data[role] or role == "train") and not any(document["relations"] for document in documents[role]):
             raise InputError(f"The {role} data holds no causal link, so there is nothing to learn or to select by.")
 
     set_seed(recipe.seed)
@@ -239,7 +250,8 @@ def fit_causality(recipe: CausalityRecipe, accelerator: Accelerator) -> FittedMo
         model.fit_standardization(collator([one]) for one in random.Random(0).sample(examples, len(examples)))
 
     # The incident scorer knows phrases and repeated mentions, so it can judge from raw text, as users run a model.
-    from_raw_text = model.config.predicts("same") and "phrase" in labelled_fields(documents["validation"])
+    judged = documents["validation"] or documents["calibration"]
+    from_raw_text = model.config.predicts("same") and "phrase" in labelled_fields(judged)
 
     def validate(role: str = "validation") -> dict[str, float]:
         if from_raw_text:
@@ -252,7 +264,7 @@ def fit_causality(recipe: CausalityRecipe, accelerator: Accelerator) -> FittedMo
         model,
         examples,
         collator,
-        validate,
+        validate if documents["validation"] else None,
         "f1" if from_raw_text else "average_precision",
         recipe,
         hash_records([documents["train"], documents["validation"]]),
@@ -261,7 +273,7 @@ def fit_causality(recipe: CausalityRecipe, accelerator: Accelerator) -> FittedMo
     )
     if documents["calibration"]:
         model.config.threshold = validate("calibration")["threshold"]
-    else:  # Again in float32, as users run it, unless it already was.
+    elif not recipe.keeps_threshold:  # Again in float32, as users run it, unless it already was.
         model.config.threshold = (progress["best"] if accelerator.mixed_precision == "no" else validate())["threshold"]
     results = {
         "recipe": recipe.portable(),

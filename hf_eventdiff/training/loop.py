@@ -67,7 +67,7 @@ def train(
     model: nn.Module,
     examples: Sequence[Any],
     collator: Callable[[list[Any]], dict[str, Any]],
-    validate: Callable[[], dict[str, float]],
+    validate: Callable[[], dict[str, float]] | None,
     metric: str,
     args: LoopArguments,
     data_hash: str,
@@ -77,7 +77,8 @@ def train(
     """Train `model`, and leave it in evaluation mode with the weights that did best on validation.
 
     Args:
-        validate: Scores `model` as it stands. Every process calls it, and must get the same scores.
+        validate: Scores `model` as it stands. Every process calls it, and must get the same scores. With `None`,
+            the last weights are kept.
         metric: The key of the score to maximise.
         data_hash: Identifies the data, so that a checkpoint is not resumed on other data.
         renew: Gives each epoch after the first its own examples, as many as before.
@@ -144,12 +145,12 @@ def train(
                 average.lerp_(weights[name].detach(), 1 - decay)
         return accelerator.reduce(total, "mean").item()
 
-    def run_validation(step: int) -> None:
+    def run_validation(step: int, score: Callable[[], dict[str, float]]) -> None:
         current = clone_weights(state.weights) if state.average else {}
         copy_weights(state.average, state.weights)
         model.eval()
         with accelerator.autocast(), torch.no_grad():
-            scores = {"step": step, **validate()}
+            scores = {"step": step, **score()}
         if math.isnan(scores[metric]):
             raise _diverged(step, f"{metric} nan")
         progress["history"].append(scores)
@@ -167,20 +168,20 @@ def train(
     with _frozen_layers_in_half_precision(model, accelerator), bar:
         for step in bar:
             loss = optimize(step - 1)
-            validating = step % (args.eval_steps or steps_per_epoch) == 0 or step == total_steps
-            saving = validating or step % args.save_steps == 0
+            validation_is_due = step % (args.eval_steps or steps_per_epoch) == 0 or step == total_steps
+            saving = validation_is_due or step % args.save_steps == 0
             if not math.isfinite(loss) or (saving and not all(weight.isfinite().all() for weight in weights.values())):
                 raise _diverged(step, f"loss {loss}")
             bar.set_postfix(loss=f"{loss:.3f}", refresh=False)
             if step % args.logging_steps == 0:
                 accelerator.log({"train/loss": loss, "train/learning_rate": optimizer.param_groups[0]["lr"]}, step)
-            if validating:
-                run_validation(step)
+            if validate and validation_is_due:
+                run_validation(step, validate)
             progress.update(step=step, seconds=time.monotonic() - started)
             if saving:
                 on_main_process(accelerator, lambda: state.save(checkpoint))
 
-    copy_weights(state.best, state.weights)
+    copy_weights(state.best or state.average, state.weights)
     accelerator.unwrap_model(wrapped, keep_fp32_wrapper=False).eval()
     for tracker in accelerator.trackers:
         tracker.finish()
