@@ -9,9 +9,7 @@ from hf_eventdiff.metrics.causality import calibration_error
 
 LANGUAGES = {"en": "English", "da": "Danish", "es": "Spanish", "tr": "Turkish", "ur": "Urdu"}
 METHODS = {"given_events": "**ours**", "no_denoiser": "no denoiser", "same_sentence_rule": "same-sentence rule"}
-FOLD_RUNS = {"esl-shuffled": "ESL, shuffled", "esl-topic": "ESL, by topic", "ctb": "CTB"}
-FOLD_METHODS = {"given_events": "**ours**", "one_model": "one model"} | METHODS
-COUNTS = ("gold", "predicted", "correct")
+BENCHMARKS = {"esl-shuffled": "ESL, shuffled", "esl-topic": "ESL, by topic", "ctb": "CTB"}
 MAIN_SCORES = ("precision", "recall", "f1", "directed_f1")
 # From the DiffusECI paper. Table 1: F1, then within and across sentences.
 PUBLISHED_BY_FOLDS: dict[str, tuple[Any, ...]] = {"esl-shuffled": (63.5, 71.4, 60.9), "ctb": (75.4, "", "")}
@@ -30,9 +28,14 @@ ABLATIONS = {
     "esl-topic-transformer": ("TRANS", "transformer", 57.7),
     "esl-topic-diffusion": ("No-Event (our default)", "diffusion", 58.7),
 }
-MORE_TRAINING = {
-    "esl-shuffled": "ESL, shuffled",
-    "esl-shuffled-coreference": "With coreference",
+# The end of a result file's name, after the benchmark's, and the method in it.
+BENCHMARK_VARIANTS = {
+    "Corpus alone, fitted threshold": ("", "one_model"),
+    "The same, three models averaged": ("", "given_events"),
+    "The same, one model with coreference": ("-coreference", "given_events"),
+    "Our recipe, frozen, from `roberta-base`: no extra data": ("-no-incidents", "given_events"),
+    "Our recipe, frozen, from `causality-en`": ("-incidents-frozen", "given_events"),
+    "**Our recipe**: LoRA, from `causality-en`": ("-incidents", "given_events"),
 }
 PAPER_RUNS = {
     "paper-small": "**The preset**",
@@ -46,13 +49,8 @@ def by_fold(run: str, method: str = "given_events") -> list[dict[str, Any]]:
     if len(results["folds"]) != results["num_folds"]:
         raise SystemExit(f"{run} is unfinished. Run recipes/cross_validate.py again.")
     if method == "one_model":
-        return [summed([model["test"] for model in fold["models"]]) for fold in results["folds"]]
+        return [model["test"] for fold in results["folds"] for model in fold["models"]]
     return [fold["test"][method] for fold in results["folds"]]
-
-
-def summed(parts: list[dict[str, Any]]) -> dict[str, Any]:
-    counts = {name: sum(part[name] for part in parts) for name in parts[0] if name.endswith(COUNTS)}
-    return counts | pooled(parts)
 
 
 def by_language(protocol: str, method: str = "given_events") -> list[dict[str, Any]]:
@@ -93,9 +91,9 @@ def miscalibration(parts: list[dict[str, Any]]) -> str:
 
 def cross_validation() -> Rows:
     yield "Data", "Method", "P", "R", "F1", "Directed", "Intra", "Inter", "SD of F1 over folds"
-    for run, title in FOLD_RUNS.items():
-        for method, name in FOLD_METHODS.items():
-            folds = by_fold(run, method)
+    for run, title in BENCHMARKS.items():
+        for method, name in METHODS.items():
+            folds = by_fold(f"{run}-incidents", method)
             groups = percent(pooled(folds), "intra_f1", "inter_f1") if run.startswith("esl") else ("", "")
             yield title, name, *percent(pooled(folds), *MAIN_SCORES), *groups, spread(folds)
         if run in PUBLISHED_BY_FOLDS:
@@ -144,7 +142,7 @@ def causality_ablations() -> Rows:
 def calibration() -> Rows:
     methods = ("no_denoiser", "given_events", "several_samples")
     yield "Calibration error / AP", "No denoiser", "One sample", "Eight samples"
-    runs = {title: [by_fold(run, method) for method in methods] for run, title in FOLD_RUNS.items()}
+    runs = {title: [by_fold(f"{run}-incidents", method) for method in methods] for run, title in BENCHMARKS.items()}
     runs["MECI, `causality-multilingual`"] = [by_language("all-pairs", method) for method in methods]
     for title, cells in runs.items():
         yield title, *(f"{miscalibration(parts)} / {mean(parts, 'average_precision')}" for parts in cells)
@@ -207,13 +205,15 @@ def graph_designs() -> Rows:
         yield design.replace("_", " ").capitalize(), steps, *cells, f"{100 * gain:.1f}"
 
 
-def more_training() -> Rows:
-    yield "One model a fold, seed 0", "P", "R", "F1", "Intra", "Inter", "Validation AP"
-    for run, title in MORE_TRAINING.items():
-        models = [fold["models"][0] for fold in load(run)["folds"]]
-        scores = percent(pooled([model["test"] for model in models]), *MAIN_SCORES[:3], "intra_f1", "inter_f1")
-        groups = scores[3:] if run.startswith("esl") else ("", "")
-        yield title, *scores[:3], *groups, mean([model["training"]["best"] for model in models], "average_precision")
+def benchmark_variants() -> Rows:
+    yield "F1 / AP", *BENCHMARKS.values()
+    for title, (suffix, method) in BENCHMARK_VARIANTS.items():
+        runs = ["esl-shuffled"] if suffix == "-coreference" else BENCHMARKS
+        cells = []
+        for run in runs:
+            folds = by_fold(run + suffix, method)
+            cells.append(f"{100 * pooled(folds)['f1']:.1f} / {mean(folds, 'average_precision')}")
+        yield title, *cells, *[""] * (len(BENCHMARKS) - len(cells))
 
 
 def domains() -> Rows:

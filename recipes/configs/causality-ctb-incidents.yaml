@@ -17,7 +17,7 @@ model:
   num_inference_steps: 1
   dropout: 0.2
   event_dropout: 0.3
-  threshold: 0.3
+  threshold: 0.3  # Half of an expected F1 of 60, which is best for calibrated scores.
 num_train_epochs: 1
 per_device_train_batch_size: 12
 learning_rate: 5e-4

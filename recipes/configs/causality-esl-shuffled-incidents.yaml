@@ -5,7 +5,7 @@ train: [{source: esl, labelled_sentences_only: true}]
 held_out_share: 0
 test: [{source: esl, labelled_sentences_only: true}]
 start_from: causality-en
-freeze_encoder: true
+lora_layers: 4
 cache_dir: outputs/cache
 model:
   report_fields: [same]
@@ -16,7 +16,8 @@ model:
   dropout: 0.35
   event_dropout: 0.2
   max_pair_distance: null
-  threshold: 0.3
-num_train_epochs: 8
-learning_rate: 1e-3
+  threshold: 0.3  # Half of an expected F1 of 60, which is best for calibrated scores.
+num_train_epochs: 5
+learning_rate: 5e-4
+head_learning_rate: 1e-3
 ema_decay: 0.99
