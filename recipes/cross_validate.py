@@ -1,7 +1,7 @@
 """Train and score every fold of a corpus: python recipes/cross_validate.py CONFIG.yaml [--field value]
 
 With `--num_models N`, each fold trains N models from successive seeds, and averages their scores and their thresholds.
-With `--num_workers N`, N folds run at once. One fold leaves most of a GPU idle.
+With `--num_workers N`, N folds run at once.
 
 The scores go to recipes/results/NAME.json, where NAME is the last part of `output_dir`. A stopped run goes on from the
 folds in that file, and within a fold from its checkpoint.
